@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "engine/plan/ids.h"
+#include "engine/shuffle/peer_client.h"
+
+namespace weir {
+
+// True if `output` is a complete file in the session's scratch `folder`. If not, its executor may
+// still hold it in memory, and can be asked to persist it.
+bool OutputIsOnDisk(const std::string& folder, AttemptId output);
+
+// Answers `request` from the files in `folder`, in chunks of at most 1 MiB that are valid during
+// the call to `write`. Stops when `write` returns false. A missing or damaged output is reported
+// inside the stream, so that the reader learns which one it was.
+//
+//   stream := piece*        ordered by partition, then as in request.outputs
+//   piece  := output_index:u32le  partition:u32le  size:u64le  frames[size]
+absl::Status ServeFetch(const std::string& folder, const FetchRequest& request,
+                        absl::FunctionRef<bool(std::string_view chunk)> write);
+
+}  // namespace weir
