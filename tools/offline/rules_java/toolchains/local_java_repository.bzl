@@ -1,0 +1,4 @@
+"""Weir has no Java, so it needs no JDK repository."""
+
+def local_java_repository(**_kwargs):
+    pass
