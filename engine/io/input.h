@@ -28,8 +28,8 @@ struct Split {
 };
 
 // The files that `pattern` names, sorted by path. It is a file, a folder (read recursively) or,
-// if no such path exists, a glob with `*`, `?` and `[...]`. Folders and wildcards skip names that
-// start with `_` or `.`. A missing path or a glob without a match is NotFound, and a pipe or a
+// if no such path exists, a glob with `*`, `**`, `?` and `[...]`. Folders and wildcards skip names
+// that start with `_` or `.`. A missing path or a glob without a match is NotFound, and a pipe or a
 // device is InvalidArgument. An empty folder has no files.
 absl::StatusOr<std::vector<InputFile>> ListInput(std::string_view pattern);
 

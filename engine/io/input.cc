@@ -1,0 +1,167 @@
+#include "engine/io/input.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "serde/status.h"
+
+namespace weir {
+namespace {
+
+bool IsHidden(std::string_view name) { return name.starts_with('_') || name.starts_with('.'); }
+
+bool HasWildcard(std::string_view name) {
+  return name.find_first_of("*?[") != std::string_view::npos;
+}
+
+std::string Join(std::string_view folder, std::string_view name) {
+  return absl::StrCat(absl::StripSuffix(folder, "/"), "/", name);
+}
+
+// Gathers the files of one pattern.
+class Lister {
+ public:
+  explicit Lister(const FileSystem& file_system) : file_system_(file_system) {}
+
+  // Adds a file, or all that a folder holds.
+  absl::Status Add(const std::string& path) {
+    matched_ = true;
+    WEIR_ASSIGN_OR_RETURN(const FileInfo info, file_system_.Stat(path));
+    if (info.kind == FileInfo::Kind::kFolder) {
+      WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> names, file_system_.List(path));
+      for (const std::string& name : names) {
+        if (!IsHidden(name)) WEIR_RETURN_IF_ERROR(Add(Join(path, name)));
+      }
+      return absl::OkStatus();
+    }
+    if (info.kind != FileInfo::Kind::kFile || (info.size == 0 && HasContent(path))) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "cannot read ", path, ": it is a pipe, a device or another special file, ",
+          "and tasks must be able to read their input again; save it to a file first"));
+    }
+    files_.push_back({.path = path, .size = info.size, .mtime_ns = info.mtime_ns});
+    return absl::OkStatus();
+  }
+
+  // Adds what the components of a glob match below `path`.
+  absl::Status AddMatches(const std::string& path, absl::Span<const std::string> glob) {
+    if (glob.empty()) return Add(path);
+    const absl::StatusOr<FileInfo> info = file_system_.Stat(path);
+    if (!info.ok()) return absl::IsNotFound(info.status()) ? absl::OkStatus() : info.status();
+    if (info->kind != FileInfo::Kind::kFolder) return absl::OkStatus();
+
+    const std::string& component = glob.front();
+    const std::string literal = Join(path, component);
+    if (!absl::IsNotFound(file_system_.Stat(literal).status())) {
+      return AddMatches(literal, glob.subspan(1));
+    }
+    if (!HasWildcard(component)) return absl::OkStatus();
+    const bool any_depth = component == "**";
+    if (any_depth) WEIR_RETURN_IF_ERROR(AddMatches(path, glob.subspan(1)));
+    WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> names, file_system_.List(path));
+    for (const std::string& name : names) {
+      if (IsHidden(name) && !IsHidden(component)) continue;
+      if (fnmatch(component.c_str(), name.c_str(), 0) != 0) continue;
+      WEIR_RETURN_IF_ERROR(AddMatches(Join(path, name), any_depth ? glob : glob.subspan(1)));
+    }
+    return absl::OkStatus();
+  }
+
+  bool matched() const { return matched_; }
+
+  std::vector<InputFile> TakeSorted() {
+    std::ranges::sort(files_, {}, &InputFile::path);
+    // `**` can reach a file both by itself and through its folder.
+    files_.erase(std::ranges::unique(files_, {}, &InputFile::path).begin(), files_.end());
+    return std::move(files_);
+  }
+
+ private:
+  // The files of /proc claim to be empty, and would silently give no lines.
+  bool HasContent(const std::string& path) const {
+    const absl::StatusOr<std::unique_ptr<ReadableFile>> file = file_system_.Open(path);
+    char byte = 0;
+    return file.ok() && (*file)->ReadUpTo(0, absl::MakeSpan(&byte, 1)).value_or(0) > 0;
+  }
+
+  const FileSystem& file_system_;
+  std::vector<InputFile> files_;
+  bool matched_ = false;
+};
+
+absl::Status Changed(const InputFile& file, std::string_view how) {
+  return absl::FailedPreconditionError(
+      absl::StrCat("input ", file.path, " changed after the job listed it, or is another file on ",
+                   "this machine (", how, "); run the job again once nothing writes to it"));
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<InputFile>> ListInput(std::string_view pattern) {
+  if (pattern.empty()) {
+    return absl::InvalidArgumentError("the input path is empty; name a file, a folder or a glob");
+  }
+  WEIR_ASSIGN_OR_RETURN(const FileSystem* file_system, FileSystemFor(pattern));
+  WEIR_ASSIGN_OR_RETURN(const std::string path, file_system->Absolute(std::string(pattern)));
+  Lister lister(*file_system);
+  if (HasWildcard(pattern)) {
+    const std::vector<std::string> glob = absl::StrSplit(path, '/', absl::SkipEmpty());
+    WEIR_RETURN_IF_ERROR(lister.AddMatches("/", glob));
+    if (!lister.matched()) return absl::NotFoundError(absl::StrCat("no file matches ", path));
+  } else {
+    WEIR_RETURN_IF_ERROR(lister.Add(path));
+  }
+  return lister.TakeSorted();
+}
+
+std::vector<Split> SplitFiles(absl::Span<const InputFile> files, int64_t split_bytes) {
+  std::vector<Split> splits;
+  for (const InputFile& file : files) {
+    if (file.size == 0) continue;
+    int64_t offset = 0;
+    for (int64_t left = ((file.size - 1) / split_bytes) + 1; left > 0; --left) {
+      const int64_t length = (file.size - offset) / left;
+      splits.push_back({.file = file, .offset = offset, .length = length});
+      offset += length;
+    }
+  }
+  return splits;
+}
+
+InputReader::InputReader(InputFile file, std::unique_ptr<ReadableFile> source)
+    : file_(std::move(file)), source_(std::move(source)) {}
+
+absl::StatusOr<InputReader> InputReader::Open(const InputFile& file) {
+  WEIR_ASSIGN_OR_RETURN(const FileSystem* file_system, FileSystemFor(file.path));
+  absl::StatusOr<std::unique_ptr<ReadableFile>> source = file_system->Open(file.path);
+  if (absl::IsNotFound(source.status())) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("this machine cannot see input ", file.path, ": it was removed, or is not on ",
+                     "a shared file system that every worker mounts at the same path"));
+  }
+  if (!source.ok()) return source.status();
+  InputReader reader(file, *std::move(source));
+  WEIR_RETURN_IF_ERROR(reader.CheckUnchanged());
+  return reader;
+}
+
+absl::Status InputReader::ReadAt(int64_t offset, absl::Span<char> out) const {
+  WEIR_ASSIGN_OR_RETURN(const size_t count, source_->ReadUpTo(offset, out));
+  return count == out.size() ? absl::OkStatus() : Changed(file_, "it ends early");
+}
+
+absl::Status InputReader::CheckUnchanged() const {
+  WEIR_ASSIGN_OR_RETURN(const FileInfo info, source_->Stat());
+  if (info.size != file_.size) {
+    return Changed(file_, absl::StrCat("it had ", file_.size, " bytes and has ", info.size));
+  }
+  if (info.mtime_ns != file_.mtime_ns) return Changed(file_, "its modification time differs");
+  return absl::OkStatus();
+}
+
+}  // namespace weir
