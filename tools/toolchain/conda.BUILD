@@ -98,6 +98,8 @@ cc_toolchain_config(
         "-DNDEBUG",
         "-ffunction-sections",
         "-fdata-sections",
+        # Lets examples write <weir/weir.h>, as jobs outside the checkout do.
+        "-I.",
         "-pthread",
     ],
     compiler = "clang",
