@@ -35,12 +35,13 @@ class ClusterListener {
   // The executor is gone, with all its updates, tasks and memory; its scratch files remain. The
   // worker's generation rises by one: it drops messages of older ones and starts a new executor.
   // `culprit` is the attempt that crashed, or 0 if unknown. `report` gives the cause and the stack.
+  // The new executor starts with its first task, so a binary that cannot load dies once per Run().
   virtual void ExecutorDied(WorkerId worker, AttemptId culprit, std::string report) = 0;
 };
 
 // The places where a driver's tasks run, each with one Executor. Calls never block, keep their
 // order for each worker, and are dropped for a lost one. Thread-safe. Destruction ends the
-// executors and removes their scratch files.
+// executors and removes their scratch files; the listener hears nothing about that.
 class Cluster {
  public:
   virtual ~Cluster() = default;
@@ -53,7 +54,8 @@ class Cluster {
 
 // Starts threads, a child executor or sessions on workers, as `options` say, and returns once the
 // workers found at the start have joined. `argv` is this program's command line, which executors
-// get too. `listener` outlives the cluster.
+// get too. `listener` outlives the cluster, and may have heard of workers even if this fails.
+// REQUIRES: main() begins with RunExecutorIfAsked(), unless `options.in_process` is set.
 absl::StatusOr<std::unique_ptr<Cluster>> StartCluster(const Options& options,
                                                       const std::vector<std::string>& argv,
                                                       ClusterListener* listener);
