@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -11,6 +12,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "engine/io/file.h"
@@ -22,6 +24,8 @@ namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr size_t kMinPartDigits = 5;
 
 // manifest := "weir-output 1\n" (name "\t" size "\n")*
 constexpr std::string_view kManifestName = "_SUCCESS";
@@ -140,6 +144,11 @@ int TrySwapIn(const fs::path& result, const fs::path& destination, const fs::pat
 }
 
 }  // namespace
+
+std::string PartName(size_t index, size_t count, std::string_view extension) {
+  const size_t digits = std::max(kMinPartDigits, absl::StrCat(count - 1).size());
+  return absl::StrFormat("part-%0*d%s", static_cast<int>(digits), index, extension);
+}
 
 absl::Status WriteManifest(const fs::path& folder, const Manifest& manifest) {
   std::string text(kManifestHeader);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -10,8 +11,11 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 
-// Decides what an output folder may replace, and replaces it.
+// What an output folder holds, what it may replace, and how it replaces it.
 namespace weir {
+
+// The name of part `index` of `count`. The names of one output sort in part order.
+std::string PartName(size_t index, size_t count, std::string_view extension);
 
 // The size of each part, by name.
 using Manifest = std::map<std::string, int64_t>;

@@ -16,7 +16,6 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "engine/io/destination.h"
 #include "engine/storage/scratch_folder.h"
 #include "serde/status.h"
@@ -35,7 +34,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view kDriverMark = "driver";
 constexpr std::string_view kResult = "result";
 constexpr std::string_view kPrevious = "previous";
-constexpr size_t kMinPartDigits = 5;
 constexpr size_t kMaxNameInPrefix = 200;  // A name has at most 255 bytes.
 
 std::string StagingPrefix(const fs::path& destination) {
@@ -102,11 +100,9 @@ absl::Status GatherParts(const fs::path& staging, absl::Span<const AttemptId> at
   if (mkdir(result.c_str(), ACCESSPERMS) != 0) {
     return FileError(errno, "make the folder", result.native());
   }
-  const size_t last = std::max<size_t>(attempts.size(), 1) - 1;
-  const int digits = static_cast<int>(std::max(kMinPartDigits, absl::StrCat(last).size()));
   Manifest manifest;
   for (size_t part = 0; part < attempts.size(); ++part) {
-    const std::string name = absl::StrFormat("part-%0*d%s", digits, part, extension);
+    const std::string name = PartName(part, attempts.size(), extension);
     const fs::path from = ClosedPart(staging, attempts[part]);
     const fs::path to = result / name;
     struct stat info{};
