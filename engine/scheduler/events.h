@@ -29,6 +29,8 @@ struct TaskRef {
 
 // Answers PlanStage with one entry per task, perhaps none. An entry names the parent task whose
 // output the task mostly reads: it prefers the worker that holds that output when it starts.
+// The plan outlives the outputs that it was made from, so it must stay correct (if less fitting)
+// when a parent that is not deterministic is recomputed.
 struct StagePlanned {
   StageId stage;
   std::vector<std::optional<TaskRef>> near;
@@ -45,7 +47,8 @@ struct StageReleased {
   StageId stage;
 };
 
-// The job is done when every task of every target has an accepted output.
+// The job is done when every task of every target has an accepted output. Of two jobs, or of two
+// stages of one job, the lower id has the first claim on a slot.
 struct JobSubmitted {
   JobId job;
   std::vector<StageId> targets;
@@ -130,7 +133,7 @@ struct AcceptOutput {
 };
 
 // This output is no longer (or never was) the task's: it lost a race, is stale, is lost or is
-// freed. Sent exactly once for every attempt that succeeded.
+// freed. Sent exactly once for every attempt that succeeded before its worker was lost.
 struct DiscardOutput {
   AttemptId attempt;
   TaskRef task;
