@@ -1,0 +1,65 @@
+"""Builds programs outside the checkout, against what `./dev install` leaves."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    subprocess.run([ROOT / "dev", "install", folder], check=True)
+    return folder
+
+
+def pkg_config(prefix, *options):
+    environment = os.environ | {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
+    return subprocess.check_output(["pkg-config", *options, "weir"], env=environment, text=True)
+
+
+def compile_program(prefix, source, folder, compiler="pinned"):
+    if compiler == "pinned":
+        cxx = pkg_config(prefix, "--variable=cxx").strip()
+    elif not (cxx := shutil.which("c++", path=os.defpath)):
+        pytest.skip("this machine has no C++ compiler of its own")
+    shutil.copyfile(source, folder / "job.cc")
+    command = [cxx, "-O2", "job.cc", *pkg_config(prefix, "--cflags", "--libs").split(), "-o", "job"]
+    subprocess.run(command, check=True, cwd=folder, env={"PATH": os.defpath})
+    return folder / "job"
+
+
+def run_with_no_environment(*command):
+    return subprocess.run(command, env={}, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def test_headers_stay_in_one_folder(prefix):
+    assert os.listdir(prefix / "include") == ["weir"]
+
+
+@pytest.mark.parametrize("program", ["weir", "weir-worker"])
+def test_programs_find_their_libraries(prefix, program):
+    assert os.access(prefix / "bin" / program, os.X_OK)
+    assert "not found" not in run_with_no_environment("/usr/bin/ldd", prefix / "bin" / program)
+
+
+@pytest.mark.parametrize("compiler", ["pinned", "system"])
+def test_word_count_compiles_and_runs(prefix, tmp_path, compiler):
+    job = compile_program(prefix, ROOT / "examples/wordcount.cc", tmp_path, compiler)
+    (tmp_path / "input.txt").write_text("water over the weir\nthe weir holds\n\nthe end\n")
+
+    run_with_no_environment(job, tmp_path / "input.txt", tmp_path / "counts")
+
+    parts = (tmp_path / "counts").glob("part*")
+    lines = [line for part in parts for line in part.read_text().splitlines()]
+    assert sorted(lines) == ["end\t1", "holds\t1", "over\t1", "the\t3", "water\t1", "weir\t2"]
+
+
+def test_serde_is_usable_without_the_engine(prefix, tmp_path):
+    program = compile_program(prefix, Path(__file__).with_name("serde_alone.cc"), tmp_path)
+    assert run_with_no_environment(program) == "round trip: ok\n"
+    assert "grpc" not in run_with_no_environment("/usr/bin/ldd", program)
