@@ -14,7 +14,7 @@ namespace weir {
 class Subprocess {
  public:
   Subprocess() = default;
-  // `variables` are NAME=VALUE, and add to this process's own. Call it on the test's main thread.
+  // `variables` are NAME=VALUE, and add to this process's own.
   explicit Subprocess(std::vector<std::string> argv, std::vector<std::string> variables = {});
   Subprocess(Subprocess&& other) noexcept;
   Subprocess& operator=(Subprocess&& other) noexcept;

@@ -24,12 +24,15 @@ struct TestClusterShape {
 class TestCluster {
  public:
   explicit TestCluster(TestClusterShape shape = {});
+  ~TestCluster();
 
   int size() const { return static_cast<int>(workers_.size()); }
   const std::string& address(int worker) const { return workers_[worker].address; }
   const std::string& scratch(int worker) const { return workers_[worker].scratch; }
   pid_t pid(int worker) const { return workers_[worker].process.pid(); }
   const std::string& credentials() const { return credentials_; }
+  // What the worker and its executors have written to standard error.
+  std::string Log(int worker) const { return workers_[worker].process.Errors(); }
 
   // What a job needs to run here, as options or as flags.
   Options JobOptions() const;

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+
+namespace weir::cli {
+
+// One verb of the `weir` command. Each has a file of its own, and a line in main.cc's table.
+struct Verb {
+  std::string_view name;
+  std::string_view arguments;  // As in the usage line.
+  std::string_view summary;
+  // The help's lines about flags. Null if the verb has none.
+  std::string (*flag_help)();
+  // Takes the words after the verb. InvalidArgument means wrong usage.
+  absl::Status (*run)(absl::Span<const std::string> words);
+};
+
+extern const Verb kSubmit;
+extern const Verb kWorkers;
+extern const Verb kCredentials;
+
+}  // namespace weir::cli

@@ -1,0 +1,135 @@
+#include "worker/dispatcher.h"
+
+#include <utility>
+
+#include "engine/cluster/messages.h"
+#include "engine/rpc/protocol.h"
+
+namespace weir {
+namespace {
+
+// The outputs that all executors hold in memory take at most this part of the budget.
+constexpr int kHeldMemoryDivisor = 4;
+
+void Refuse(Link& driver, AttemptId attempt) {
+  wire::Message message;
+  message.mutable_task_refused()->set_attempt(attempt);
+  driver.Send(message);
+}
+
+}  // namespace
+
+absl::Status Dispatcher::Add(SessionKey session, std::string id, Link* driver,
+                             SessionOutputs outputs) {
+  const absl::MutexLock lock(mu_);
+  if (draining_) return absl::FailedPreconditionError(kWorkerIsDraining);
+  for (auto& [key, older] : seats_) {
+    if (older.id != id) continue;
+    older.id.clear();
+    older.driver->Cancel();
+  }
+  seats_.emplace(session, Seat{std::move(id), driver, std::move(outputs)});
+  ShareHeldMemory();
+  return absl::OkStatus();
+}
+
+void Dispatcher::Remove(SessionKey session) {
+  const absl::MutexLock lock(mu_);
+  seats_.erase(session);
+  queue_.Clear(session);
+  ShareHeldMemory();
+  StartWork();
+}
+
+void Dispatcher::Submit(uint32_t generation, Work work) {
+  const absl::MutexLock lock(mu_);
+  const Seat& seat = seats_.at(work.session);
+  if (generation != seat.generation) return;
+  if (draining_ && work.attempt != 0) return Refuse(*seat.driver, work.attempt);
+  queue_.Push(std::move(work));
+  StartWork();
+}
+
+void Dispatcher::Cancel(SessionKey session, uint32_t generation, AttemptId attempt) {
+  const absl::MutexLock lock(mu_);
+  const Seat& seat = seats_.at(session);
+  if (generation != seat.generation) return;
+  if (queue_.Withdraw(session, attempt)) {
+    Refuse(*seat.driver, attempt);
+    StartWork();
+  } else {
+    seat.outputs.executor->Cancel(generation, attempt);
+  }
+}
+
+void Dispatcher::TaskDone(SessionKey session, AttemptId attempt, Payload outcome) {
+  const absl::MutexLock lock(mu_);
+  seats_.at(session).driver->Send(TaskDoneMessage(attempt), std::move(outcome));
+  queue_.Finish(session, attempt);
+  StartWork();
+}
+
+void Dispatcher::ExecutorDied(SessionKey session, ExecutorEnd end) {
+  const absl::MutexLock lock(mu_);
+  Seat& seat = seats_.at(session);
+  ++seat.generation;
+  wire::Message message;
+  message.mutable_executor_died()->set_culprit(end.culprit);
+  seat.driver->Send(message, MakePayload(std::move(end.report)));
+  queue_.Clear(session);
+  StartWork();
+}
+
+void Dispatcher::Drain() {
+  const absl::MutexLock lock(mu_);
+  draining_ = true;
+  wire::Message message;
+  message.mutable_draining();
+  for (const auto& [key, seat] : seats_) {
+    seat.driver->Send(message);
+    for (const AttemptId attempt : queue_.WithdrawAll(key)) Refuse(*seat.driver, attempt);
+  }
+  StartWork();
+}
+
+std::optional<SessionOutputs> Dispatcher::Find(const std::string& id) const {
+  const absl::MutexLock lock(mu_);
+  for (const auto& [key, seat] : seats_) {
+    if (!id.empty() && seat.id == id) return seat.outputs;
+  }
+  return std::nullopt;
+}
+
+int Dispatcher::sessions() const {
+  const absl::MutexLock lock(mu_);
+  return static_cast<int>(seats_.size());
+}
+
+bool Dispatcher::draining() const {
+  const absl::MutexLock lock(mu_);
+  return draining_;
+}
+
+void Dispatcher::StartWork() {
+  while (std::optional<Work> work = queue_.Pop()) {
+    const Seat& seat = seats_.at(work->session);
+    if (work->attempt == 0) {
+      seat.outputs.executor->Update(seat.generation, std::move(work->payload));
+    } else {
+      seat.outputs.executor->Run(seat.generation, work->attempt, std::move(work->payload));
+    }
+  }
+}
+
+// An executor that has always had the worker to itself keeps its own limit.
+void Dispatcher::ShareHeldMemory() {
+  const int64_t count = std::ssize(seats_);
+  for (auto& [key, seat] : seats_) {
+    seat.memory_is_limited |= count > 1;
+    if (seat.memory_is_limited) {
+      seat.outputs.executor->LimitHeldMemory(memory_ / kHeldMemoryDivisor / count);
+    }
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,84 @@
+#include <pthread.h>
+
+#include <csignal>
+#include <iostream>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "absl/log/log.h"
+#include "absl/status/statusor.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "engine/plan/flags.h"
+#include "worker/settings.h"
+#include "worker/worker.h"
+
+namespace weir {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kWrongUsage = 2;
+
+int Fail(int exit_status, std::string_view message) {
+  std::cerr << "weir-worker: " << message << "\n";
+  return exit_status;
+}
+
+// Blocked before any thread starts, so that only sigwait() takes them.
+sigset_t BlockStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+// SIGTERM starts a drain. SIGINT, or a second signal, stops at once.
+void ServeUntilStopped(Worker& worker, const sigset_t& signals, absl::Duration grace) {
+  int signal = 0;
+  sigwait(&signals, &signal);
+  if (signal != SIGTERM) return;
+  LOG(INFO) << "draining for up to " << grace;
+  worker.Drain();
+  const absl::Time deadline = absl::Now() + grace;
+  const timespec poll_interval = absl::ToTimespec(absl::Milliseconds(20));
+  while (worker.sessions() > 0 && absl::Now() < deadline) {
+    if (sigtimedwait(&signals, nullptr, &poll_interval) > 0) return;
+  }
+}
+
+int WorkerMain(const std::vector<std::string>& words) {
+  WorkerSettings settings;
+  const std::vector<Flag> flags = WorkerFlags(settings);
+  const absl::StatusOr<Arguments> arguments = ParseFlags(words, flags);
+  if (!arguments.ok()) return Fail(kWrongUsage, arguments.status().message());
+  if (arguments->help) {
+    std::cout << "Usage: weir-worker [flags]\n\n"
+                 "Runs the tasks of Weir jobs, for drivers that hold the cluster's credentials.\n"
+                 "Each flag is also a variable: --slots is WEIR_SLOTS.\n\n"
+              << FlagHelp(flags);
+    return 0;
+  }
+  if (!arguments->args.empty()) {
+    return Fail(kWrongUsage, "unexpected argument " + arguments->args.front() + "; see --help");
+  }
+
+  absl::InitializeLog();
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+  const sigset_t signals = BlockStopSignals();
+  const absl::StatusOr<std::unique_ptr<Worker>> worker = Worker::Start(settings);
+  if (!worker.ok()) return Fail(kFailed, worker.status().message());
+  std::cout << "weir-worker listening on " << (*worker)->address().ToString() << "\n" << std::flush;
+  ServeUntilStopped(**worker, signals, settings.grace);
+  return 0;
+}
+
+}  // namespace
+}  // namespace weir
+
+int main(int argc, char** argv) { return weir::WorkerMain({argv + 1, argv + argc}); }
