@@ -49,8 +49,12 @@ class Executor {
 // What the calling thread is doing, for a crash report. Safe to call in a signal handler.
 struct RunningTask {
   AttemptId attempt = 0;       // 0 on a thread that runs no task.
+  uint32_t partition = 0;
   const char* user_code = "";  // The operator whose function was last entered: "Map at job.cc:12".
 };
 RunningTask CurrentTask();
+// The record that the user's function has in hand, as indented lines that each follow a line break.
+// It allocates, so a signal handler calls it last and under a time limit.
+std::string DescribeCurrentRecord();
 
 }  // namespace weir

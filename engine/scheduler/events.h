@@ -102,12 +102,17 @@ struct FetchFailed {
   absl::Status error;
 };
 
+// These outputs are gone though their worker is not: they were in the memory of a crashed executor.
+struct OutputsLost {
+  std::vector<AttemptId> outputs;
+};
+
 // Lets time pass, for locality waits and speculation.
 struct Tick {};
 
 using Event = std::variant<StageDeclared, StagePlanned, StageEvicted, StageReleased, JobSubmitted,
                            JobCancelled, WorkerJoined, WorkerDraining, WorkerLost, AttemptSucceeded,
-                           AttemptFailed, FetchFailed, Tick>;
+                           AttemptFailed, FetchFailed, OutputsLost, Tick>;
 
 // Asks for StagePlanned. Sent once per stage, when its parents' outputs first are all there.
 struct PlanStage {

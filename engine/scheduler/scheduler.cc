@@ -146,6 +146,10 @@ class Scheduler::Core {
     FailUnlessOk(reader->task, verdict);
   }
 
+  void Record(const OutputsLost& event) {
+    for (const AttemptId id : event.outputs) outputs_.Discard(id);
+  }
+
   void Record(const Tick& /*event*/) {}
 
   void Settle(Stage& stage) {

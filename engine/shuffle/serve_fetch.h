@@ -16,10 +16,7 @@ bool OutputIsOnDisk(const std::string& folder, AttemptId output);
 
 // Answers `request` from the files in `folder`, in chunks of at most 1 MiB that are valid during
 // the call to `write`. Stops when `write` returns false. A missing or damaged output is reported
-// inside the stream, so that the reader learns which one it was.
-//
-//   stream := piece*        ordered by partition, then as in request.outputs
-//   piece  := output_index:u32le  partition:u32le  size:u64le  frames[size]
+// inside the stream (see fetch_stream.h), so that the reader learns which one it was.
 absl::Status ServeFetch(const std::string& folder, const FetchRequest& request,
                         absl::FunctionRef<bool(std::string_view chunk)> write);
 

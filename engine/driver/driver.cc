@@ -1,0 +1,225 @@
+#include "engine/driver/driver.h"
+
+#include <atomic>
+#include <future>
+#include <optional>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "engine/cluster/cluster.h"
+#include "engine/driver/coordinator.h"
+#include "engine/driver/mailbox.h"
+#include "serde/status.h"
+
+namespace weir {
+namespace {
+
+// The fastest level that still shrinks text: it keeps up with a 5 Gbit/s link on one core.
+constexpr int kNetworkZstdLevel = -5;
+
+std::optional<int> ZstdLevel(const Compression& compression, const Stage& stage,
+                             const Capacity& capacity) {
+  if (stage.spec.level == CacheLevel::kCompressed) return compression.level;
+  if (stage.spec.level != CacheLevel::kDisk) return std::nullopt;
+  if (compression.mode == Compression::Mode::kZstd) return compression.level;
+  const bool crosses_network = stage.kind == Stage::Kind::kShuffle && !capacity.on_one_machine;
+  if (compression.mode == Compression::Mode::kAuto && crosses_network) return kNetworkZstdLevel;
+  return std::nullopt;
+}
+
+// Every type that the job would pass through a codec.
+std::vector<serde::TypeUse> EncodedTypes(const std::vector<Sink>& sinks) {
+  std::vector<NodeRef> roots;
+  roots.reserve(sinks.size());
+  for (const Sink& sink : sinks) roots.push_back(sink.node);
+  std::vector<serde::TypeUse> uses;
+  absl::flat_hash_map<const Node*, int> readers;
+  for (const Node* node : InputsFirst(roots, [](const Node&, const NodeInput&) { return true; })) {
+    uses.append_range(node->encoded_types);
+    if (node->cache_level.has_value()) {
+      uses.push_back({node->type.descriptor, absl::StrCat("the cache of ", node->op.label)});
+    }
+    for (const NodeInput& input : node->inputs) {
+      if (input.exchange != Exchange::kNone) {
+        uses.push_back({input.shuffled.descriptor, absl::StrCat("the shuffle of ", node->op.label)});
+      }
+      if (++readers[input.node.get()] == 2 && !input.node->inputs.empty()) {
+        uses.push_back({input.node->type.descriptor,
+                        absl::StrCat("the shared output of ", input.node->op.label)});
+      }
+    }
+  }
+  return uses;
+}
+
+class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
+ public:
+  explicit ThreadedDriver(Options options) : options_(std::move(options)) {}
+
+  ~ThreadedDriver() override {
+    mailbox_->Close();
+    if (thread_.joinable()) thread_.join();
+  }
+
+  absl::Status Start(const std::vector<std::string>& argv) {
+    WEIR_ASSIGN_OR_RETURN(cluster_, StartCluster(options_, argv, this));
+    thread_ = std::thread([this] {
+      Coordinator coordinator(options_, *cluster_);
+      std::vector<Mailbox::Message> messages;
+      while (mailbox_->Take(coordinator.Tick(), messages)) {
+        for (Mailbox::Message& message : messages) std::move(message)(coordinator);
+        messages.clear();
+      }
+    });
+    return absl::OkStatus();
+  }
+
+  BlobRef NewBlob(std::string bytes) override {
+    const BlobId id = next_blob_++;
+    auto message = std::make_shared<const std::string>(
+        EncodeMessage(ExecutorUpdate{.blob = std::pair(id, std::move(bytes))}));
+    return {new Blob{id, std::move(message)}, [mailbox = mailbox_](const Blob* blob) {
+              mailbox->Post([id = blob->id](Coordinator& c) { c.DropBlob(id); });
+              delete blob;
+            }};
+  }
+
+  uint32_t SourcePartitions() override {
+    return weir::SourcePartitions(Ask([](Coordinator& c) { return c.capacity().slots; }));
+  }
+
+  absl::StatusOr<std::vector<StageResult>> Run(const std::vector<Sink>& sinks) override {
+    WEIR_ASSIGN_OR_RETURN(const JobPlan plan, Plan(sinks));
+    absl::StatusOr<std::vector<StageResult>> results = RunStages(plan.targets, true);
+    for (const StageRef& stage : plan.temporary) Evict(*stage);
+    return results;
+  }
+
+  void SetCacheLevel(Node& node, std::optional<CacheLevel> level) override {
+    const absl::MutexLock lock(plan_mu_);
+    if (std::exchange(node.cache_level, level) == level || node.cache == nullptr) return;
+    // Stages that were built on it keep it as their lineage.
+    Evict(*std::exchange(node.cache, nullptr));
+  }
+
+  int64_t Counter(const std::string& name) override {
+    return Ask([&](Coordinator& c) { return c.counter(name); });
+  }
+
+  std::string Report(const absl::Status& outcome) override {
+    weir::Report report = Ask([](Coordinator& c) { return c.MakeReport(); });
+    report.error = outcome.message();
+    report.seconds = absl::ToDoubleSeconds(absl::Now() - start_);
+    return ReportJson(std::move(report));
+  }
+
+ private:
+  template <typename Question>
+  std::invoke_result_t<Question, Coordinator&> Ask(Question question) {
+    std::packaged_task<std::invoke_result_t<Question, Coordinator&>(Coordinator&)> task(question);
+    auto answer = task.get_future();
+    mailbox_->Post(std::move(task));
+    return answer.get();
+  }
+
+  absl::StatusOr<JobPlan> Plan(const std::vector<Sink>& sinks) {
+    const absl::MutexLock lock(plan_mu_);
+    if (options_.registration_required) {
+      WEIR_RETURN_IF_ERROR(serde::RequireRegistered(EncodedTypes(sinks)));
+    }
+    capacity_ = Ask([](Coordinator& c) { return c.capacity(); });
+    return PlanJob(sinks, *this);
+  }
+
+  absl::StatusOr<std::vector<StageResult>> RunStages(const std::vector<StageRef>& stages,
+                                                     bool delivers) {
+    std::vector<StageId> targets;
+    targets.reserve(stages.size());
+    for (const StageRef& stage : stages) targets.push_back(stage->id);
+    std::promise<absl::StatusOr<std::vector<StageResult>>> promise;
+    auto results = promise.get_future();
+    mailbox_->Post([targets, delivers, promise = std::move(promise)](Coordinator& c) mutable {
+      c.Submit(std::move(targets), delivers, [promise = std::move(promise)](auto result) mutable {
+        promise.set_value(std::move(result));
+      });
+    });
+    return results.get();
+  }
+
+  void Evict(const StageHandle& stage) {
+    mailbox_->Post([id = stage.id](Coordinator& c) { c.Evict(id); });
+  }
+
+  // PlanHost, called under `plan_mu_`.
+  int slots() override { return capacity_.slots; }
+  int64_t task_memory() override { return capacity_.task_memory; }
+
+  StageRef Declare(Stage stage, std::vector<StageRef> parents) override {
+    const StageId id = stage.spec.id = next_stage_++;
+    stage.spec.reflective = options_.codec == CodecChoice::kReflective;
+    stage.spec.registration_required = options_.registration_required;
+    stage.spec.zstd_level = ZstdLevel(options_.compression, stage, capacity_);
+    std::vector<StageId> parent_ids;
+    parent_ids.reserve(parents.size());
+    for (const StageRef& parent : parents) parent_ids.push_back(parent->id);
+    mailbox_->Post([stage = std::move(stage), parent_ids](Coordinator& c) mutable {
+      c.Declare(std::move(stage), std::move(parent_ids));
+    });
+    return {new StageHandle{id, std::move(parents)}, [mailbox = mailbox_](const StageHandle* gone) {
+              mailbox->Post([id = gone->id](Coordinator& c) { c.Release(id); });
+              delete gone;  // Releases its parents after it.
+            }};
+  }
+
+  absl::StatusOr<StageResult> RunAhead(const StageRef& stage) override {
+    WEIR_ASSIGN_OR_RETURN(std::vector<StageResult> results, RunStages({stage}, false));
+    return std::move(results[0]);
+  }
+
+  // ClusterListener.
+  void WorkerJoined(WorkerId worker, WorkerInfo info) override {
+    mailbox_->Post([=](Coordinator& c) { c.WorkerJoined(worker, info); });
+  }
+  void WorkerDraining(WorkerId worker) override {
+    mailbox_->Post([=](Coordinator& c) { c.WorkerDraining(worker); });
+  }
+  void WorkerLost(WorkerId worker, absl::Status cause) override {
+    mailbox_->Post([=](Coordinator& c) { c.WorkerLost(worker, cause); });
+  }
+  void TaskDone(WorkerId worker, AttemptId attempt, std::string outcome) override {
+    mailbox_->Post([=, outcome = DecodeMessage<TaskOutcome>(outcome)](Coordinator& c) mutable {
+      c.TaskDone(worker, attempt, std::move(outcome));
+    });
+  }
+  void TaskRefused(WorkerId /*worker*/, AttemptId attempt) override {
+    mailbox_->Post([=](Coordinator& c) { c.TaskRefused(attempt); });
+  }
+  void ExecutorDied(WorkerId worker, AttemptId culprit, std::string report) override {
+    mailbox_->Post([=](Coordinator& c) { c.ExecutorDied(worker, culprit, report); });
+  }
+
+  const Options options_;
+  const absl::Time start_ = absl::Now();
+  const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
+  std::unique_ptr<Cluster> cluster_;
+  std::thread thread_;
+  std::atomic<BlobId> next_blob_ = 0;
+
+  absl::Mutex plan_mu_;  // Guards all nodes, and the two below.
+  Capacity capacity_;
+  StageId next_stage_ = 1;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(const Options& options,
+                                                      const std::vector<std::string>& argv) {
+  auto driver = std::make_unique<ThreadedDriver>(options);
+  WEIR_RETURN_IF_ERROR(driver->Start(argv));
+  return driver;
+}
+
+}  // namespace weir

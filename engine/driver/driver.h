@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "engine/plan/node.h"
+#include "engine/plan/options.h"
+#include "engine/plan/planner.h"
+
+namespace weir {
+
+// Plans jobs and runs them on a cluster. Thread-safe: jobs from several threads run side by side.
+class Driver {
+ public:
+  // `argv` is the program's command line, for its executors.
+  static absl::StatusOr<std::unique_ptr<Driver>> Start(const Options& options,
+                                                       const std::vector<std::string>& argv);
+  // Ends the executors, and removes their scratch files. REQUIRES: no job is running.
+  virtual ~Driver() = default;
+
+  virtual BlobRef NewBlob(std::string bytes) = 0;
+  virtual uint32_t SourcePartitions() = 0;
+
+  // Runs one job, and returns the result of each sink.
+  virtual absl::StatusOr<std::vector<StageResult>> Run(const std::vector<Sink>& sinks) = 0;
+
+  // With no `level`, frees the node's cache.
+  virtual void SetCacheLevel(Node& node, std::optional<CacheLevel> level) = 0;
+
+  virtual int64_t Counter(const std::string& name) = 0;
+  // The report of all jobs so far, as JSON. `outcome` is the program's.
+  virtual std::string Report(const absl::Status& outcome) = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,53 @@
+#include "engine/keyed/keys.h"
+
+#include <bit>
+#include <cstring>
+
+namespace weir {
+
+uint64_t* Keys::SetWords(size_t count) {
+  size_ = count;
+  are_words_ = true;
+  if (words_.size() < count) words_.resize(count);
+  return words_.data();
+}
+
+std::string_view* Keys::SetViews(size_t count) {
+  size_ = count;
+  are_words_ = false;
+  if (views_.size() < count) views_.resize(count);
+  return views_.data();
+}
+
+serde::ByteBuffer& Keys::StartBuilding(size_t count) {
+  SetWords(count);  // They hold the keys' ends until the buffer stops moving.
+  built_.Clear();
+  return built_;
+}
+
+void Keys::FinishBuilding() {
+  std::string_view* views = SetViews(size_);
+  size_t begin = 0;
+  for (size_t row = 0; row < size_; ++row) {
+    views[row] = {built_.data() + begin, words_[row] - begin};
+    begin = words_[row];
+  }
+}
+
+std::string_view Keys::Bytes(size_t row, uint64_t& scratch) const {
+  if (!are_words_) return views_[row];
+  scratch = std::byteswap(words_[row]);
+  return {reinterpret_cast<const char*>(&scratch), sizeof scratch};
+}
+
+uint64_t PrefixWord(std::string_view bytes) {
+  uint64_t word = 0;
+  if (bytes.size() >= sizeof word) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+  } else {
+    bytes.copy(reinterpret_cast<char*>(&word), sizeof word);
+  }
+  return std::byteswap(word);
+}
+
+}  // namespace weir

@@ -1,0 +1,133 @@
+#include "engine/shuffle/output_reader.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "engine/shuffle/cancellation.h"
+#include "engine/shuffle/codec_timer.h"
+#include "engine/shuffle/lost_outputs.h"
+#include "serde/status.h"
+
+namespace weir {
+
+OutputReader::OutputReader(const Workspace& workspace, std::vector<OutputLocation> outputs,
+                           uint32_t begin, uint32_t end, std::unique_ptr<Batch> batch,
+                           Traffic& traffic)
+    : workspace_(workspace),
+      outputs_(std::move(outputs)),
+      partition_(begin),
+      end_(end),
+      batch_(std::move(batch)),
+      traffic_(traffic) {}
+
+absl::Status OutputReader::Open() {
+  absl::flat_hash_map<std::string_view, size_t> peer_at;
+  std::vector<std::pair<std::string, FetchRequest>> requests;
+  std::vector<AttemptId> lost;
+  absl::Status cause;
+  for (const auto& [output, address] : outputs_) {
+    if (!address.empty()) {
+      const auto [entry, added] = peer_at.try_emplace(address, requests.size());
+      if (added) requests.emplace_back(address, FetchRequest{{}, partition_, end_});
+      std::vector<AttemptId>& wanted = requests[entry->second].second.outputs;
+      sources_.emplace_back(Remote{entry->second, static_cast<uint32_t>(wanted.size())});
+      wanted.push_back(output);
+    } else if (std::shared_ptr<const HeldOutput> held = workspace_.store->FindHeld(output)) {
+      const size_t first =
+          std::ranges::lower_bound(held->pieces, partition_, {}, &HeldOutput::Piece::partition) -
+          held->pieces.begin();
+      sources_.emplace_back(Held{std::move(held), first});
+    } else if (auto file = OutputFileReader::Open(
+                   OutputPath(workspace_.store->folder(), output), partition_, end_,
+                   outputs_.size() <= OutputFileReader::kMostKeptOpen);
+               file.ok()) {
+      sources_.emplace_back(*std::move(file));
+    } else {
+      lost.push_back(output);  // All at once, so that one round recomputes them.
+      cause = file.status();
+    }
+  }
+  if (!lost.empty()) return WithLostOutputs(cause, lost);
+  for (auto& [address, request] : requests) {
+    peers_.push_back(std::make_unique<PeerReader>(workspace_, address, std::move(request)));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Batch*> OutputReader::Next(uint32_t partition) {
+  if (sources_.size() < outputs_.size()) WEIR_RETURN_IF_ERROR(Open());
+  if (partition != partition_) {
+    partition_ = partition;
+    source_ = 0;
+  }
+  while (blocks_.empty()) {
+    if (source_ == sources_.size()) return nullptr;
+    WEIR_RETURN_IF_ERROR(workspace_.cancellation->Check());
+    WEIR_ASSIGN_OR_RETURN(const bool loaded,
+                          std::visit([&](auto& source) { return Load(source); }, sources_[source_]));
+    if (!loaded) ++source_;
+    if (objects_ != nullptr) return std::exchange(objects_, nullptr);
+  }
+  const CodecTimer timer(traffic_);
+  WEIR_ASSIGN_OR_RETURN(const serde::Block block, serde::ConsumeBlock(blocks_));
+  WEIR_RETURN_IF_ERROR(batch_->Decode(block, workspace_.codec));
+  bytes_read_ += static_cast<int64_t>(block.bytes.size());
+  return batch_.get();
+}
+
+absl::Status OutputReader::ReadAll(uint32_t partition, BatchSink sink) {
+  while (true) {
+    WEIR_ASSIGN_OR_RETURN(Batch* const batch, Next(partition));
+    if (batch == nullptr) return absl::OkStatus();
+    WEIR_RETURN_IF_ERROR(sink(*batch));
+  }
+}
+
+absl::StatusOr<bool> OutputReader::Load(Held& held) {
+  const std::vector<HeldOutput::Piece>& pieces = held.output->pieces;
+  if (held.next == pieces.size() || pieces[held.next].partition != partition_) return false;
+  const HeldOutput::Piece& piece = pieces[held.next++];
+  if (piece.objects == nullptr) return Unframe(piece.frame.view());
+  if (read_only_) {
+    objects_ = piece.objects.get();
+  } else {
+    // The codec copies any record type, even one that cannot be copied in C++.
+    frame_.Clear();
+    piece.objects->Encode(workspace_.codec, frame_);
+    blocks_ = frame_.view();
+  }
+  return true;
+}
+
+absl::StatusOr<bool> OutputReader::Load(OutputFileReader& file) {
+  const FrameEntry* entry = file.Next(partition_);
+  if (entry == nullptr) return false;
+  frame_.Clear();
+  frame_.Resize(entry->size);
+  const absl::Status read = file.ReadAt(entry->offset, {frame_.data(), frame_.size()});
+  if (!read.ok()) return Lost(read, source_);
+  return Unframe(frame_.view());
+}
+
+absl::StatusOr<bool> OutputReader::Load(const Remote& remote) {
+  WEIR_ASSIGN_OR_RETURN(const std::optional<std::string_view> payload,
+                        peers_[remote.peer]->Next(partition_, remote.index, frame_, decoder_));
+  blocks_ = payload.value_or("");
+  return payload.has_value();
+}
+
+absl::StatusOr<bool> OutputReader::Unframe(std::string_view frame) {
+  const absl::StatusOr<std::string_view> payload = decoder_.Decode(frame);
+  if (!payload.ok()) return Lost(payload.status(), source_);
+  blocks_ = *payload;
+  return true;
+}
+
+absl::Status OutputReader::Lost(const absl::Status& cause, size_t output) const {
+  const AttemptId id = outputs_[output].output;
+  return WithLostOutputs(Annotate(cause, OutputPath(workspace_.store->folder(), id)), {id});
+}
+
+}  // namespace weir

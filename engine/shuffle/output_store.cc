@@ -1,0 +1,111 @@
+#include "engine/shuffle/output_store.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "serde/status.h"
+
+namespace weir {
+namespace {
+
+constexpr AttemptId kSpillBit = AttemptId{1} << 63;
+
+}  // namespace
+
+absl::Status HeldOutput::WriteTo(OutputFileWriter& file) const {
+  serde::FrameEncoder encoder(std::nullopt);
+  serde::ByteBuffer block;
+  for (const Piece& piece : pieces) {
+    PartitionFrame out = {.partition = piece.partition, .frame = {}};
+    if (piece.objects != nullptr) {
+      block.Clear();
+      piece.objects->Encode(codec, block);
+      out.frame = encoder.Encode(block.view());
+    } else {
+      piece.frame.view().copy(out.frame.header.data(), serde::kFrameHeaderSize);
+      out.frame.body = piece.frame.view().substr(serde::kFrameHeaderSize);
+    }
+    WEIR_RETURN_IF_ERROR(file.Append({out}));
+  }
+  return absl::OkStatus();
+}
+
+OutputStore::OutputStore(std::string folder, int64_t memory)
+    : folder_(std::move(folder)), budget_(memory, [this] { return MakeRoom(); }) {}
+
+AttemptId OutputStore::NewSpillId() {
+  // An executor that crashed may have left its spills in this folder.
+  return kSpillBit | static_cast<AttemptId>(getpid()) << 32 | spills_++;
+}
+
+bool OutputStore::IsSpill(AttemptId output) { return (output & kSpillBit) != 0; }
+
+absl::Status OutputStore::Hold(AttemptId output, HeldOutput held) {
+  std::ranges::stable_sort(held.pieces, {}, &HeldOutput::Piece::partition);
+  {
+    const absl::MutexLock lock(mu_);
+    held_bytes_ += held.bytes;
+    held_[output] = {std::make_shared<const HeldOutput>(std::move(held)), ++uses_};
+  }
+  return MakeRoom();
+}
+
+std::shared_ptr<const HeldOutput> OutputStore::FindHeld(AttemptId output) {
+  const absl::MutexLock lock(mu_);
+  const auto entry = held_.find(output);
+  if (entry == held_.end()) return nullptr;
+  entry->second.last_use = ++uses_;
+  return entry->second.held;
+}
+
+absl::Status OutputStore::Persist(AttemptId output) {
+  const absl::MutexLock lock(persist_mu_);
+  const std::shared_ptr<const HeldOutput> held = FindHeld(output);
+  if (held == nullptr) return absl::OkStatus();
+  WEIR_ASSIGN_OR_RETURN(OutputFileWriter file,
+                        OutputFileWriter::Create(OutputPath(folder_, output)));
+  WEIR_RETURN_IF_ERROR(held->WriteTo(file));
+  WEIR_RETURN_IF_ERROR(file.Commit());
+  if (!Forget(output)) Drop(output);  // It was dropped while it was being written.
+  return absl::OkStatus();
+}
+
+void OutputStore::Drop(AttemptId output) {
+  if (!Forget(output)) unlink(OutputPath(folder_, output).c_str());
+}
+
+absl::Status OutputStore::LimitHeldMemory(int64_t bytes) {
+  held_limit_ = bytes;
+  return MakeRoom();
+}
+
+absl::Status OutputStore::MakeRoom() {
+  while (held_bytes_ > std::clamp<int64_t>(budget_.unreserved(), 0, held_limit_)) {
+    AttemptId victim = 0;
+    {
+      const absl::MutexLock lock(mu_);
+      if (held_.empty()) break;
+      victim = std::ranges::min_element(held_, {}, [](const auto& entry) {
+                 return entry.second.last_use;
+               })->first;
+    }
+    WEIR_RETURN_IF_ERROR(Persist(victim));
+  }
+  return absl::OkStatus();
+}
+
+bool OutputStore::Forget(AttemptId output) {
+  std::shared_ptr<const HeldOutput> held;  // Freed after the lock is released.
+  const absl::MutexLock lock(mu_);
+  const auto entry = held_.find(output);
+  if (entry == held_.end()) return false;
+  held = std::move(entry->second.held);
+  held_bytes_ -= held->bytes;
+  held_.erase(entry);
+  return true;
+}
+
+}  // namespace weir
