@@ -60,7 +60,7 @@ def _all_pids() -> set[int]:
 
 
 class _MemoryWatch(threading.Thread):
-    """Finds the largest sum of the resident peaks of those processes of a tree that live at once."""
+    """Finds the largest sum of the resident peaks of the processes that a tree has at once."""
 
     def __init__(self, roots: Sequence[int], unrelated: set[int]) -> None:
         super().__init__(daemon=True)
@@ -70,7 +70,9 @@ class _MemoryWatch(threading.Thread):
         self._peak_bytes = 0
 
     def run(self) -> None:
-        while not self._done.wait(SAMPLE_SECONDS):
+        start = time.monotonic()
+        # Each sample takes CPU time from the job, so they thin out as it goes on.
+        while not self._done.wait(max(SAMPLE_SECONDS, (time.monotonic() - start) / 50)):
             size = 1024 * sum(_status_field(pid, "VmHWM") for pid in self._tree)
             self._peak_bytes = max(self._peak_bytes, size)
             # A child counts from the next sample on: until its exec it shows its parent's memory.
@@ -123,7 +125,10 @@ def started(
 
 
 def measure(
-    command: Command, servers: Sequence[int] = (), variables: Mapping[str, str] | None = None
+    command: Command,
+    servers: Sequence[int] = (),
+    variables: Mapping[str, str] | None = None,
+    watch_memory: bool = True,
 ) -> Finished:
     """Runs a program to its end. The peak covers it, the `servers` pids and their descendants."""
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
@@ -131,10 +136,11 @@ def measure(
         start = time.perf_counter()
         with started(command, stdout, stderr, variables) as process:
             watch = _MemoryWatch([process.pid, *servers], unrelated)
-            watch.start()
+            if watch_memory:
+                watch.start()
             status = process.wait()
             seconds = time.perf_counter() - start
-        peak_bytes = watch.finish()
+        peak_bytes = watch.finish() if watch_memory else 0
         stdout.seek(0)
         stderr.seek(0)
         if status != 0:

@@ -21,7 +21,8 @@ WARM_UP_SCALE = 0.05
 CONFIGURATION = {
     "spark.master": "local[2]",
     "spark.driver.memory": "12g",
-    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+    # The jobs chase pointers across the heap, so they gain from huge pages as Weir's tables do.
+    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:+UseTransparentHugePages",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",

@@ -43,7 +43,8 @@ def run_workload(
         cluster = ["--workers", ",".join(pids)] if pids else []
         command = [str(binary(workload.label)), *flags, *cluster, *arguments]
         runs = []
-        for _ in range(settings.weir_repeats):
+        for left in reversed(range(settings.weir_repeats)):
             shutil.rmtree(output, ignore_errors=True)
-            runs.append(measure(command, list(pids.values()), variables))
+            # Watching memory costs a little time, so only the last run pays for it.
+            runs.append(measure(command, list(pids.values()), variables, watch_memory=left == 0))
         return workload.summarize(runs, output)

@@ -1,9 +1,12 @@
+import os
 import sys
 
 import pytest
 
+from bench import weir
 from bench.process import BenchError, Finished, measure
 from bench.report import Report
+from bench.settings import Settings
 from bench.suites.records import add_results
 from bench.workloads import WORKLOADS, Measurement, check_same_answer
 
@@ -68,3 +71,19 @@ def test_there_is_no_mean_when_a_workload_is_missing():
         "workers": {"join": 8},
     }
     assert "4.00 (5.00)" in report.markdown()
+
+
+def test_workers_are_handed_to_the_job_and_then_stopped(tmp_path, monkeypatch):
+    scripts = {"weir-worker": 'echo "listening on pid:$$"; exec sleep 60', "join": 'echo "$@"'}
+    for name, script in scripts.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setattr(weir, "binary", lambda label: tmp_path / label.split(":")[1])
+
+    measured = weir.run_workload(WORKLOADS["join"], Settings(scale=0.5), workers=2)
+    flag, addresses, rows = measured.answer.split()
+    assert (flag, rows, len(measured.seconds)) == ("--workers", "10000000", 5)
+    first, second = addresses.split(",")
+    for address in (first, second):
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(address.removeprefix("pid:")), 0)
