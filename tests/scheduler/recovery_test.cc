@@ -51,6 +51,15 @@ TEST_F(MidShuffle, ARerunIsCancelledWhenTheReadersFinishWithoutIt) {
   RunToEnd();
 }
 
+TEST_F(MidShuffle, OutputsLostWithoutTheirWorkerAreRecomputedOnce) {
+  Succeed("sum/1");
+  const OutputsLost lost{.outputs = {Attempt("map/1")}};
+  EXPECT_EQ(Send(lost), "discard map/1@2, run map/1@2");
+  Succeed("map/1");
+  EXPECT_EQ(Send(lost), "");
+  EXPECT_EQ(RunToEnd(), "");
+}
+
 TEST_F(MidShuffle, ABystanderLeavingChangesNothing) {
   Join(1);
   EXPECT_EQ(Send(WorkerLost{3}), "");
