@@ -104,7 +104,15 @@ cc_toolchain_config(
     ],
     compiler = "clang",
     cpu = "k8",
-    cxx_builtin_include_directories = [PREFIX],
+    # Not all of PREFIX: Bazel builds inside it, and would miss changes to Weir's own headers.
+    cxx_builtin_include_directories = [
+        PREFIX + "/" + folder
+        for folder in [
+            "include",
+            "lib",
+            "x86_64-conda-linux-gnu",
+        ]
+    ],
     cxx_flags = ["-std=c++23"],
     dbg_compile_flags = [
         "-O0",
