@@ -1,5 +1,6 @@
 #include "worker/dispatcher.h"
 
+#include <limits>
 #include <utility>
 
 #include "engine/cluster/messages.h"
@@ -8,7 +9,7 @@
 namespace weir {
 namespace {
 
-// The outputs that all executors hold in memory take at most this part of the budget.
+// When sessions share the worker, the outputs that they hold in memory get this part of the budget.
 constexpr int kHeldMemoryDivisor = 4;
 
 void Refuse(Link& driver, AttemptId attempt) {
@@ -121,15 +122,11 @@ void Dispatcher::StartWork() {
   }
 }
 
-// An executor that has always had the worker to itself keeps its own limit.
 void Dispatcher::ShareHeldMemory() {
   const int64_t count = std::ssize(seats_);
-  for (auto& [key, seat] : seats_) {
-    seat.memory_is_limited |= count > 1;
-    if (seat.memory_is_limited) {
-      seat.outputs.executor->LimitHeldMemory(memory_ / kHeldMemoryDivisor / count);
-    }
-  }
+  const int64_t limit =
+      count > 1 ? memory_ / kHeldMemoryDivisor / count : std::numeric_limits<int64_t>::max();
+  for (const auto& [key, seat] : seats_) seat.outputs.executor->LimitHeldMemory(limit);
 }
 
 }  // namespace weir

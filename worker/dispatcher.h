@@ -54,7 +54,6 @@ class Dispatcher {
     Link* driver;
     SessionOutputs outputs;
     uint32_t generation = 0;
-    bool memory_is_limited = false;
   };
 
   void StartWork() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);

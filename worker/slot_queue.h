@@ -20,7 +20,7 @@ using SessionKey = uint64_t;
 struct Work {
   SessionKey session = 0;
   AttemptId attempt = 0;
-  std::shared_ptr<const std::string> payload;
+  std::shared_ptr<const std::string> payload = nullptr;
 };
 
 // Shares a worker's slots between sessions. A free slot goes to the session with the fewest running

@@ -24,7 +24,7 @@
 #include "engine/cluster/executor_process.h"
 #include "engine/executor/executor.h"
 
-// Whatever a signal handler reaches here takes no lock and allocates nothing.
+// Until a report has its cause and stack, a signal handler takes no lock and allocates nothing.
 namespace weir {
 namespace {
 
@@ -43,8 +43,9 @@ constexpr std::array kFatalSignals = std::to_array<FatalSignal>({
 });
 
 constexpr int kMaxFrames = 32;
-// Ends a report that hangs, as it may in a process whose memory is damaged.
+// These end a report that hangs, as it may in a process whose memory is damaged.
 constexpr unsigned kReportSeconds = 10;
+constexpr unsigned kRecordSeconds = 1;
 
 int report_file = -1;
 pid_t executor_pid = 0;
@@ -84,9 +85,9 @@ _Unwind_Reason_Code WriteFrame(_Unwind_Context* context, void* state) {
   const auto* code = reinterpret_cast<const void*>(interrupted != 0 ? address : address - 1);
   std::array<char, 512> name = {};
   if (absl::Symbolize(code, name.data(), name.size())) {
-    Write({"    at ", name.data(), "\n"});
+    Write({"\n    at ", name.data()});
   } else {
-    Write({"    at 0x", Digits(address, 16).view(), "\n"});
+    Write({"\n    at 0x", Digits(address, 16).view()});
   }
   return ++walk.frames < kMaxFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
@@ -102,11 +103,13 @@ void Report(std::initializer_list<std::string_view> cause, bool in_handler = fal
   const RunningTask task = CurrentTask();
   Write({kCulpritMark, Digits(task.attempt).view(), "\nthe executor crashed"});
   if (*task.user_code != '\0') Write({" in ", task.user_code});
+  if (task.attempt != 0) Write({", on partition ", Digits(task.partition).view(), ","});
   Write({" with "});
   Write(cause);
-  Write({"\n"});
   Walk walk = {in_handler};
   _Unwind_Backtrace(WriteFrame, &walk);
+  alarm(kRecordSeconds);
+  Write({DescribeCurrentRecord()});
 }
 
 void OnSignal(int number, siginfo_t* info, void* /*context*/) {

@@ -16,7 +16,6 @@
 #include <thread>
 #include <utility>
 
-#include "absl/base/call_once.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "engine/rpc/crypto.h"
@@ -58,20 +57,11 @@ constexpr std::array kSettings = std::to_array<Setting>({
 // Error texts travel as metadata, which is escaped and limited to 8 KB.
 constexpr size_t kMaxErrorSize = 2000;
 
-// Never shut down: that would make the end of a job wait for gRPC's threads.
-void InitializeGrpc() {
-  static absl::once_flag once;
-  absl::call_once(once, [] {
-    InitializeOpenSsl();
-    grpc_init();
-  });
-}
-
 // Puts the failures that users can cure in plain words.
 absl::Status Explain(const grpc::Status& status) {
   const std::string& text = status.error_message();
   if (status.error_code() == grpc::StatusCode::UNAVAILABLE) {
-    if (absl::StrContains(text, "CERTIFICATE_VERIFY_FAILED")) {
+    if (absl::StrContains(text, "certificate verify failed")) {
       return absl::UnauthenticatedError(
           "it has the certificate of another cluster; give the driver and all workers copies of "
           "one --credentials folder");
@@ -239,7 +229,7 @@ struct Channel::Impl {
 };
 
 Channel::Channel(const std::string& address, const Credentials& credentials) {
-  InitializeGrpc();
+  InitializeOpenSsl();
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : kSettings) arguments.SetInt(name, value);
   arguments.SetSslTargetNameOverride(kCertificateName);
@@ -257,7 +247,7 @@ std::unique_ptr<ByteStream> Channel::Call(const std::string& path) const {
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const HostAndPort& address,
                                                       const Credentials& credentials,
                                                       Handler handler) {
-  InitializeGrpc();
+  InitializeOpenSsl();
   auto server = std::make_unique<GrpcServer>(address, std::move(handler));
   if (!server->Listen(credentials)) {
     return absl::UnavailableError(

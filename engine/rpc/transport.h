@@ -1,6 +1,7 @@
 #pragma once
 
-// Byte streams over gRPC with mutual TLS. gRPC starts with the first Channel or Server.
+// Byte streams over gRPC with mutual TLS. gRPC runs only while a Channel, a stream or a Server
+// exists. One that is left at exit makes gRPC delay the exit by 2 s.
 
 #include <functional>
 #include <memory>

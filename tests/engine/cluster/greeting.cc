@@ -1,0 +1,2 @@
+// A shared library that no worker has.
+extern "C" const char* Greeting() { return "hello from a library"; }
