@@ -128,7 +128,7 @@ void Decoder::MatchFields(const TypeDescriptor& stored, const TypeDescriptor& ty
                           const Rows& rows) {
   for (const FieldDescriptor& field : type.fields) {
     if (FindField(stored, field.name) != nullptr) continue;
-    for (size_t i = 0; i < rows.size; ++i) field.reset(field, rows[i]);
+    for (size_t i = 0; i < rows.size; ++i) field.reset(rows[i]);
   }
   for (const FieldDescriptor& written : stored.fields) {
     if (const FieldDescriptor* field = FindField(type, written.name)) {

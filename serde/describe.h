@@ -70,7 +70,7 @@ void* LocateField(void* object) {
 }
 
 template <class T, size_t I>
-void ResetField(const FieldDescriptor&, void* object) {
+void ResetField(void* object) {
   T fresh = T();
   FieldOf<I>(*static_cast<T*>(object)) = std::move(FieldOf<I>(fresh));
 }

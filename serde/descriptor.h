@@ -74,7 +74,7 @@ struct FieldDescriptor {
   void* (*locate)(void* object) = nullptr;
 
   // Gives this field of a struct its default. Null if a block must hold the field.
-  void (*reset)(const FieldDescriptor& field, void* object) = nullptr;
+  void (*reset)(void* object) = nullptr;
 };
 
 // The run-time description of a type. Describe<T>() makes one that lives for ever and that any

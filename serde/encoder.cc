@@ -25,11 +25,6 @@ static_assert(std::string().capacity() + 1 >= kShortString);
       "into several");
 }
 
-char* WriteSizes(char* to, absl::Span<const Run> runs) {
-  const auto size = [data = runs.data()](size_t i) { return data[i].size; };
-  return WritePage(to, runs.size(), FindRange(runs.size(), size), size);
-}
-
 template <class T>
 void SortBy(absl::Span<char*> elements, ptrdiff_t offset) {
   std::ranges::sort(elements, {}, [offset](const char* element) -> decltype(auto) {
@@ -70,11 +65,21 @@ size_t Encoder::Align() {
   return size;
 }
 
+template <class Get>
+uint64_t Encoder::Numbers(size_t count, Get get) {
+  char* to = Reserve(PageRoom(count));
+  const uint64_t bound = WritePage(to, count, get);
+  out_.ExtendTo(to);
+  return bound;
+}
+
+void Encoder::Sizes(absl::Span<const Run> runs) {
+  Numbers(runs.size(), [data = runs.data()](size_t i) { return data[i].size; });
+}
+
 template <class Integer>
 void Encoder::Integers(Rows rows) {
-  const auto value = [rows](size_t i) { return Load<Integer>(rows[i]); };
-  char* const to = Reserve(PageRoom(rows.size));
-  out_.ExtendTo(WritePage(to, rows.size, FindRange(rows.size, value), value));
+  Numbers(rows.size, [rows](size_t i) { return Load<Integer>(rows[i]); });
 }
 
 template void Encoder::Integers<int8_t>(Rows);
@@ -102,13 +107,13 @@ void Encoder::Strings(Rows rows) {
   const auto text = [rows](size_t i) -> const String& { return rows.As<String>(i); };
   const auto size = [text](size_t i) { return text(i).size(); };
   const size_t count = rows.size;
-  const Range range = FindRange(count, size);
+  const bool all_short = Numbers(count, size) <= kShortString;
   size_t room = count * kShortString;
-  if (range.most > kShortString) {
+  if (!all_short) {
     for (size_t i = 0; i < count; ++i) room += size(i);
   }
-  char* to = WritePage(Reserve(PageRoom(count) + room), count, range, size);
-  if (std::is_same_v<String, std::string> && range.most <= kShortString) {
+  char* to = Reserve(room);
+  if (std::is_same_v<String, std::string> && all_short) {
     // Each copy overwrites the excess of the one before.
 #pragma clang loop unroll_count(4)
     for (size_t i = 0; i < count; ++i) {
@@ -165,7 +170,7 @@ size_t Encoder::Lengths(absl::Span<const Run> runs, size_t element_size) {
   for (const Run run : runs) total += run.size;
   element_bytes_ += total * element_size;
   if (element_bytes_ >= kMaxBlockBytes) ThrowTooLarge();
-  out_.ExtendTo(WriteSizes(Reserve(PageRoom(runs.size())), runs));
+  Sizes(runs);
   return total;
 }
 
@@ -198,7 +203,7 @@ void Encoder::Variants(const TypeDescriptor& type, absl::Span<const Run> values)
       throw std::invalid_argument(absl::StrCat("a ", type.name, " holds no value"));
     }
   }
-  out_.ExtendTo(WriteSizes(Reserve(PageRoom(values.size())), values));
+  Sizes(values);
   const Nesting nesting(*this);
   PerRow<char*> chosen;
   for (size_t index = 0; index < type.fields.size(); ++index) {

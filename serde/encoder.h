@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "absl/types/span.h"
 #include "serde/block_limits.h"
@@ -62,7 +63,12 @@ class Encoder {
  private:
   class Nesting;
 
-  // Writes the sizes of `runs`, and returns their sum.
+  // Writes a page as WritePage() does.
+  template <class Get>
+  uint64_t Numbers(size_t count, Get get);
+  void Sizes(absl::Span<const Run> runs);
+
+  // Writes the sizes of `runs` as the lengths of containers, and returns their sum.
   size_t Lengths(absl::Span<const Run> runs, size_t element_size);
 
   // Makes room for `bytes` of values and a little slack.

@@ -128,18 +128,8 @@ struct AnyBaseOf {
 template <class T>
 concept HasBase = requires { T{AnyBaseOf<T>{}}; } && !requires { T{AnyBaseOf<void>{}}; };
 
-// Boost.PFR counts each element of a C array as a field, and then fails at length.
-template <class T>
-concept CountsFieldsRightly =
-#if __has_builtin(__builtin_structured_binding_size)
-    __builtin_structured_binding_size(T) == boost::pfr::tuple_size_v<T>;
-#else
-    true;
-#endif
-
 // A struct whose fields Boost.PFR can find.
 template <class T>
-concept PlainStruct =
-    std::is_class_v<T> && std::is_aggregate_v<T> && !HasBase<T> && CountsFieldsRightly<T>;
+concept PlainStruct = std::is_class_v<T> && std::is_aggregate_v<T> && !HasBase<T>;
 
 }  // namespace weir::serde::internal

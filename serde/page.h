@@ -1,7 +1,7 @@
 #pragma once
 
 // A page holds one group of integers, each as its distance from a base, in as few bytes as the
-// largest needs.
+// range of the group allows. Sums wrap at 2^64.
 //
 //   page := width:u8 base:zigzag-varint distance:u(8 * width)...
 
@@ -28,46 +28,67 @@ template <size_t kMost, class Fn>
 // The most that WritePage() touches.
 constexpr size_t PageRoom(size_t count) { return 1 + kMaxVarintBytes + 8 * count; }
 
-template <class Integer>
-struct Range {
-  Integer least;
-  Integer most;
+// The numbers that a page with this base and width can hold.
+struct Window {
+  uint64_t base;
+  size_t width;
+
+  // The largest distance.
+  uint64_t reach() const { return width == 0 ? 0 : ~uint64_t{0} >> (64 - 8 * width); }
 };
 
-// Returns the range of get(0) to get(count - 1). REQUIRES: count > 0.
+// Returns the narrowest window around get(0), get(step), get(2 * step)... and get(count - 1).
 template <class Get>
-auto FindRange(size_t count, Get get) {
-  // Two ranges halve the chain of dependent comparisons.
-  Range even{get(0), get(0)};
-  Range odd{get(count - 1), get(count - 1)};
-#pragma clang loop vectorize(disable) unroll_count(2)
-  for (size_t i = 1; i < count; i += 2) {
-    const auto first = get(i - 1);
-    const auto second = get(i);
-    even = {std::min(even.least, first), std::max(even.most, first)};
-    odd = {std::min(odd.least, second), std::max(odd.most, second)};
+Window WindowAround(size_t count, size_t step, Get get) {
+  auto least = get(count - 1);
+  auto most = least;
+#pragma clang loop vectorize(disable)
+  for (size_t i = 0; i < count; i += step) {
+    least = std::min(least, get(i));
+    most = std::max(most, get(i));
   }
-  return Range{std::min(even.least, odd.least), std::max(even.most, odd.most)};
+  const auto low = static_cast<uint64_t>(least);
+  const auto high = static_cast<uint64_t>(most);
+  Window window = {.base = 0, .width = static_cast<size_t>(std::bit_width(high - low) + 7) / 8};
+  // Zero is the best base: it is short, and gives equal values equal bytes for a compressor.
+  if ((low | high) > window.reach()) window.base = low - (window.reach() - (high - low)) / 2;
+  return window;
 }
 
-// Writes get(0) to get(count - 1), which lie in `range`, and returns the end of the page.
-template <class Integer, class Get>
-char* WritePage(char* to, size_t count, Range<Integer> range, Get get) {
-  const auto base = static_cast<uint64_t>(range.least);
-  const size_t width = (std::bit_width(static_cast<uint64_t>(range.most) - base) + 7) / 8;
-  *to++ = static_cast<char>(width);
-  to = PutVarint(to, (base << 1) ^ (0 - (base >> 63)));
-  WithWidth<sizeof(Integer)>(width, [=]<size_t kWidth> {
-    if constexpr (kWidth > 0) {
-      // A store of an odd width is rounded up, and the next one overwrites the excess.
+// Writes a page, and returns the OR of its distances: they fit if that does. Advances `to`.
+template <class Get>
+[[gnu::always_inline]] inline uint64_t WriteInWindow(char*& to, size_t count, Window window,
+                                                     const Get& source) {
+  const Get get = source;  // A local copy, which the stores below cannot alias.
+  const uint64_t base = window.base;
+  *to = static_cast<char>(window.width);
+  char* const distances = PutVarint(to + 1, (base << 1) ^ (0 - (base >> 63)));
+  to = distances + count * window.width;
+  uint64_t all = 0;
+  WithWidth<sizeof(get(0))>(window.width, [&]<size_t kWidth>() __attribute__((always_inline)) {
 #pragma clang loop vectorize(disable) unroll_count(4)
-      for (size_t i = 0; i < count; ++i) {
-        const uint64_t distance = static_cast<uint64_t>(get(i)) - base;
-        std::memcpy(to + i * kWidth, &distance, std::bit_ceil(kWidth));
-      }
+    for (size_t i = 0; i < count; ++i) {
+      const uint64_t distance = static_cast<uint64_t>(get(i)) - base;
+      all |= distance;
+      // A store of an odd width is rounded up, and the next one overwrites the excess.
+      std::memcpy(distances + i * kWidth, &distance, kWidth == 0 ? 0 : std::bit_ceil(kWidth));
     }
   });
-  return to + count * width;
+  return all;
+}
+
+// Writes get(0) to get(count - 1), and advances `to`. Returns a bound that no unsigned value below
+// 2^63 exceeds. REQUIRES: count > 0.
+template <class Get>
+uint64_t WritePage(char*& to, size_t count, Get get) {
+  // A window around a few samples nearly always holds the rest, which saves a pass.
+  constexpr size_t kSamples = 8;
+  char* const start = to;
+  for (size_t step = count / kSamples + 1;; step = 1, to = start) {
+    const Window window = WindowAround(count, step, get);
+    const uint64_t all = WriteInWindow(to, count, window, get);
+    if (all <= window.reach()) return window.base + all;
+  }
 }
 
 // A page in a block, which is known to hold all of it.

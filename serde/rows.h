@@ -56,13 +56,17 @@ void ForEachGroup(absl::Span<const Run> runs, size_t stride, Fn fn) {
   size_t count = 0;
   for (Run run : runs) {
     while (run.size > 0) {
-      const size_t end = count + std::min(run.size, kGroupRows - count);
-      run.size -= end - count;
-      for (; count < end; ++count, run.data += stride) objects[count] = run.data;
-      if (count == kGroupRows) {
-        fn(Rows{objects.data(), count});
-        count = 0;
+      const size_t taken = std::min(run.size, kGroupRows - count);
+      run.size -= taken;
+      for (size_t i = 0; i < taken; ++i, run.data += stride) objects[count++] = run.data;
+      if (count < kGroupRows) break;
+      fn(Rows{objects.data(), count});
+      // The further groups of a long run differ from this one only by an offset.
+      for (; taken == kGroupRows && run.size >= kGroupRows; run.size -= kGroupRows) {
+        fn(Rows{objects.data(), count, run.data - objects[0]});
+        run.data += kGroupRows * stride;
       }
+      count = 0;
     }
   }
   if (count > 0) fn(Rows{objects.data(), count});

@@ -287,7 +287,7 @@ constexpr void RequireEncodable() {
     static_assert(internal::kCanEncode<Culprit>,
                   "Weir cannot encode this type. Hold data by value or in a unique_ptr, and not "
                   "as const. A class needs a default constructor, and WEIR_FIELDS if it has "
-                  "private members, constructors, a base or a C array. For a protobuf message, "
+                  "private members, constructors or a base. For a protobuf message, "
                   "include serde/protobuf.h. For anything else, write a weir::serde::CustomCodec.");
   }
 }

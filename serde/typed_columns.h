@@ -219,6 +219,7 @@ struct Columns<T, Shape::kContainer> {
     PerRow<Run> runs;
     for (size_t i = 0; i < rows.size; ++i) {
       runs[i] = {AddressOf(rows.As<T>(i).data()), rows.As<T>(i).size()};
+      __builtin_prefetch(runs[i].data);
     }
     if constexpr (ByteContainer<T>) {
       out.Bytes({runs.data(), rows.size});

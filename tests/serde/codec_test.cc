@@ -74,9 +74,10 @@ TEST_P(CodecTest, FloatsKeepTheirBits) {
 TEST_P(CodecTest, EmptyAndUnusualTypesSurvive) {
   struct Local {
     int x;
+    int pair[2];
     bool operator==(const Local&) const = default;
   };
-  ExpectRoundTrip<Local>({{1}, {2}});
+  ExpectRoundTrip<Local>({{1, {2, 3}}, {4, {5, 6}}});
   ExpectRoundTrip(std::vector<Nothing>(1000));
   ExpectRoundTrip(std::vector<std::tuple<>>(3));
   ExpectRoundTrip(std::vector<std::array<int, 0>>(3));
