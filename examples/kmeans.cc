@@ -34,7 +34,8 @@ Point MakePoint(int64_t row) {
 
 std::pair<int, PointSum> Assign(const Point& point, const std::vector<Point>& centres) {
   const auto nearest = std::ranges::min_element(centres, {}, [&](const Point& centre) {
-    return (centre.x - point.x) * (centre.x - point.x) + (centre.y - point.y) * (centre.y - point.y);
+    return (centre.x - point.x) * (centre.x - point.x) +
+           (centre.y - point.y) * (centre.y - point.y);
   });
   return {static_cast<int>(nearest - centres.begin()), {point, 1}};
 }

@@ -39,7 +39,8 @@ absl::Status CheckDestinationsApart(const std::vector<Output>& outputs) {
     for (const std::string& other : seen) {
       if (path.starts_with(other) || other.starts_with(path)) {
         return absl::InvalidArgumentError(absl::StrCat("two outputs of one job overlap, ", other,
-                                                       " and ", path, "; give each its own folder"));
+                                                       " and ", path,
+                                                       "; give each its own folder"));
       }
     }
     seen.push_back(path);

@@ -52,9 +52,9 @@ class Context {
     internal::TypedBatch<T> batch;
     batch.Reserve(values.size());
     for (auto&& value : values) batch.Emplace([&]() -> T { return std::move(value); });
-    return {*this, internal::ValuesNode(where, *driver_, internal::TypeOf<T>(),
-                                        kFactoryId<internal::MakeValuesSource<T>>, batch,
-                                        partitions)};
+    return {*this,
+            internal::ValuesNode(where, *driver_, internal::TypeOf<T>(),
+                                 kFactoryId<internal::MakeValuesSource<T>>, batch, partitions)};
   }
 
   template <typename T>

@@ -23,7 +23,7 @@
 
 // Up to four values may follow a function. They are spelt out because a parameter pack cannot be
 // followed by the default argument that records the caller's source line.
-#define WEIR_ARG_TYPES                                                \
+#define WEIR_ARG_TYPES                                                    \
   typename A1 = internal::NoArgument, typename A2 = internal::NoArgument, \
            typename A3 = internal::NoArgument, typename A4 = internal::NoArgument
 #define WEIR_ARGS A1 a1 = {}, A2 a2 = {}, A3 a3 = {}, A4 a4 = {}, Where where = Where::current()
@@ -196,7 +196,8 @@ class Dataset {
   template <typename F, WEIR_ARG_TYPES>
   Dataset SortBy(F /*fn*/, WEIR_ARGS) const {
     using Key = internal::ComputedKey<T, WEIR_FUNCTION(F), false>;
-    internal::NodeBuilder builder("SortBy", where, internal::Around<NewSort, KeyReader, Key>(), node_->type);
+    internal::NodeBuilder builder("SortBy", where, internal::Around<NewSort, KeyReader, Key>(),
+                                  node_->type);
     WEIR_PACK_ARGS(builder.node());
     builder.node().op.parameters = SortParameters(std::numeric_limits<uint64_t>::max());
     builder.ShuffleForSort(node_, internal::Around<NewRangeShuffle, KeyReader, Key>(),
@@ -252,8 +253,8 @@ class Dataset {
   template <typename F = internal::Identity, WEIR_ARG_TYPES>
   absl::StatusOr<std::vector<T>> Top(int64_t count, F /*fn*/ = {}, WEIR_ARGS) const {
     using Key = internal::ComputedKey<T, WEIR_FUNCTION(F), true>;
-    const NodeRef top =
-        internal::TopNode(where, node_, internal::Around<NewSort, KeyReader, Key>(), count, WEIR_PACK_ARGS);
+    const NodeRef top = internal::TopNode(where, node_, internal::Around<NewSort, KeyReader, Key>(),
+                                          count, WEIR_PACK_ARGS);
     return Dataset(*context_, top).CollectAs("Top", where);
   }
 
@@ -303,11 +304,12 @@ class Dataset {
   auto Aggregate(std::string_view name, Where where, Exchange exchange, Pack pack) const {
     using Kernel = internal::TypedAggregate<Policy>;
     const RecordType type = internal::TypeOf<typename Policy::Row>();
-    internal::NodeBuilder builder(name, where, internal::Around<NewAggregate, AggregateKernel, Kernel>(),
-                                  type);
+    internal::NodeBuilder builder(name, where,
+                                  internal::Around<NewAggregate, AggregateKernel, Kernel>(), type);
     pack(builder.node());
     builder.node().shrinks = true;
-    builder.Shuffle(node_, exchange, internal::Around<NewCombiningShuffle, AggregateKernel, Kernel>(), type);
+    builder.Shuffle(node_, exchange,
+                    internal::Around<NewCombiningShuffle, AggregateKernel, Kernel>(), type);
     return Dataset<typename Policy::Row>(*context_, builder.Finish());
   }
 

@@ -63,7 +63,9 @@ class TypedGroup final : public GroupKernel {
   absl::Status Process(absl::Span<GroupRows* const> sides, BatchSink sink) override {
     out_.Connect(sink);
     const K& key = sides[0]->rows.empty() ? KeyOf<sizeof...(V) - 1>(sides) : KeyOf<0>(sides);
-    const auto call = [&](auto&&... groups) { out_.Add([&] { return Out(key, fn_(key, groups...)); }); };
+    const auto call = [&](auto&&... groups) {
+      out_.Add([&] { return Out(key, fn_(key, groups...)); });
+    };
     if constexpr (sizeof...(V) == 1) {
       call(ValuesOf<0>(sides));
     } else {

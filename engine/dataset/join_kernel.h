@@ -62,9 +62,9 @@ class TypedJoin final : public JoinKernel {
       Left& l = lefts[left.rows[i]];
       Right& r = rights[right.rows[i]];
       out_.AddLasting([&] {
-        return Out(std::piecewise_construct, std::forward_as_tuple(static_cast<LeftRef>(l).first),
-                   std::forward_as_tuple(static_cast<LeftRef>(l).second,
-                                         static_cast<RightRef>(r).second));
+        return Out(
+            std::piecewise_construct, std::forward_as_tuple(static_cast<LeftRef>(l).first),
+            std::forward_as_tuple(static_cast<LeftRef>(l).second, static_cast<RightRef>(r).second));
       });
     }
   }

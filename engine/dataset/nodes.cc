@@ -103,7 +103,8 @@ NodeRef TopNode(Where where, const NodeRef& input, FactoryId sort, int64_t count
 
 absl::Status NothingToReduce(Where where) {
   return absl::FailedPreconditionError(
-      absl::StrCat(Label("Reduce", where), ": the dataset is empty, so there is no result; "
+      absl::StrCat(Label("Reduce", where),
+                   ": the dataset is empty, so there is no result; "
                    "Union it with a neutral value, or Count it first"));
 }
 
@@ -142,10 +143,10 @@ void AddBroadcast(const serde::TypeDescriptor& type, const absl::StatusOr<BlobRe
 }
 
 void ThrowGroupTooLarge(size_t limit) {
-  ThrowStatus(absl::ResourceExhaustedError(absl::StrCat(
-      "the values of one key are more than a task's memory, ",
-      FormatByteSize(static_cast<int64_t>(limit)),
-      "; pass a function, which gets them as a stream, or raise --memory")));
+  ThrowStatus(absl::ResourceExhaustedError(
+      absl::StrCat("the values of one key are more than a task's memory, ",
+                   FormatByteSize(static_cast<int64_t>(limit)),
+                   "; pass a function, which gets them as a stream, or raise --memory")));
 }
 
 }  // namespace weir::internal

@@ -41,7 +41,8 @@ class NodeBuilder {
   // Each adds an input. A shuffle's sink gets the node's label, arguments and parameters, so those
   // come first.
   NodeInput& Read(const NodeRef& input);
-  NodeInput& Shuffle(const NodeRef& input, Exchange exchange, FactoryId writer, RecordType shuffled);
+  NodeInput& Shuffle(const NodeRef& input, Exchange exchange, FactoryId writer,
+                     RecordType shuffled);
   void ShuffleForSort(const NodeRef& input, FactoryId writer, FactoryId sampler);
 
   NodeRef Finish();

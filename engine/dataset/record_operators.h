@@ -67,8 +67,8 @@ class TransformOperator final : public Operator {
   }
 
   std::string Origin(size_t row) const override {
-    const auto next = std::upper_bound(added_before_.begin(), added_before_.begin() + cursor_.row + 1,
-                                       out_.flushed() + row);
+    const auto next = std::upper_bound(
+        added_before_.begin(), added_before_.begin() + cursor_.row + 1, out_.flushed() + row);
     return inputs_[0]->Origin(next - added_before_.begin() - 1);
   }
 

@@ -29,7 +29,8 @@ std::unique_ptr<Operator> MakeValuesSource(OperatorSetup& setup) {
   return NewValuesSource(setup, TypedBatch<T>::New());
 }
 
-// A source whose operator's parameters are the std::vector<Split> of the files that `pattern` names.
+// A source whose operator's parameters are the std::vector<Split> of the files that `pattern`
+// names.
 NodeRef FilesNode(std::string_view name, Where where, FactoryId factory, RecordType type,
                   std::string pattern);
 

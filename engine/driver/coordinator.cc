@@ -126,11 +126,13 @@ void Coordinator::ExecutorDied(WorkerId worker, AttemptId culprit, const std::st
   const std::vector<AttemptId> attempts = AttemptsOn(worker);
   scheduler::OutputsLost held;
   for (const auto& [id, run] : stages_) {
-    if (run.stage().spec.level != CacheLevel::kDisk) held.outputs.append_range(run.OutputsOn(worker));
+    if (run.stage().spec.level != CacheLevel::kDisk)
+      held.outputs.append_range(run.OutputsOn(worker));
   }
   Deliver(std::move(held));
   const absl::Status error = absl::InternalError(
-      dead.info.address.empty() ? report : absl::StrCat("worker ", dead.info.address, ", ", report));
+      dead.info.address.empty() ? report
+                                : absl::StrCat("worker ", dead.info.address, ", ", report));
   for (const AttemptId attempt : attempts) {
     attempts_.erase(attempt);
     const bool blamed = culprit == 0 || culprit == attempt;

@@ -44,7 +44,8 @@ std::vector<serde::TypeUse> EncodedTypes(const std::vector<Sink>& sinks) {
     }
     for (const NodeInput& input : node->inputs) {
       if (input.exchange != Exchange::kNone) {
-        uses.push_back({input.shuffled.descriptor, absl::StrCat("the shuffle of ", node->op.label)});
+        uses.push_back(
+            {input.shuffled.descriptor, absl::StrCat("the shuffle of ", node->op.label)});
       }
       if (++readers[input.node.get()] == 2 && !input.node->inputs.empty()) {
         uses.push_back({input.node->type.descriptor,

@@ -40,18 +40,18 @@ void AddToReport(const StageRun& run, absl::FunctionRef<const Stage&(StageId)> p
   const Stage& stage = run.stage();
   const std::vector<OperatorStats>& stats = run.operator_stats();
   const OperatorStats& sink = stats.back();
-  Report::StageEntry entry = {
-      .stage = stage.spec.id,
-      .kind = std::string(KindName(stage.kind)),
-      .operators = run.Operators(),
-      .partitions = stage.partitions,
-      .tasks = static_cast<int64_t>(run.shape().tasks.size()),
-      .attempts = run.attempts(),
-      .rows_out = stage.output_on_worker() ? sink.traffic.rows
-                                           : stats[stage.spec.operators.back().inputs[0]].rows,
-      .bytes_out = sink.traffic.bytes,
-      .seconds = absl::ToDoubleSeconds(run.elapsed()),
-      .task_seconds = absl::ToDoubleSeconds(run.task_time())};
+  Report::StageEntry entry = {.stage = stage.spec.id,
+                              .kind = std::string(KindName(stage.kind)),
+                              .operators = run.Operators(),
+                              .partitions = stage.partitions,
+                              .tasks = static_cast<int64_t>(run.shape().tasks.size()),
+                              .attempts = run.attempts(),
+                              .rows_out = stage.output_on_worker()
+                                              ? sink.traffic.rows
+                                              : stats[stage.spec.operators.back().inputs[0]].rows,
+                              .bytes_out = sink.traffic.bytes,
+                              .seconds = absl::ToDoubleSeconds(run.elapsed()),
+                              .task_seconds = absl::ToDoubleSeconds(run.task_time())};
   for (const OperatorStats& op : stats) entry.bytes_spilled += op.spilled.bytes;
   for (const Leaf& leaf : stage.leaves) {
     entry.rows_in += stats[leaf.op].rows;

@@ -12,7 +12,8 @@ std::string StageRun::Operators() const {
   constexpr size_t kMostNames = 8;
   std::vector<std::string_view> names;
   for (const OperatorSpec& op : stage_.spec.operators) {
-    if (!op.label.empty()) names.push_back(std::string_view(op.label).substr(0, op.label.find(' ')));
+    if (!op.label.empty())
+      names.push_back(std::string_view(op.label).substr(0, op.label.find(' ')));
   }
   if (names.size() > kMostNames) {
     names.erase(names.begin() + kMostNames / 2, names.end() - kMostNames / 2);

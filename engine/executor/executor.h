@@ -48,7 +48,7 @@ class Executor {
 
 // What the calling thread is doing, for a crash report. Safe to call in a signal handler.
 struct RunningTask {
-  AttemptId attempt = 0;       // 0 on a thread that runs no task.
+  AttemptId attempt = 0;  // 0 on a thread that runs no task.
   uint32_t partition = 0;
   const char* user_code = "";  // The operator whose function was last entered: "Map at job.cc:12".
 };

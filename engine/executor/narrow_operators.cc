@@ -219,9 +219,8 @@ absl::Status PartitionOperator::Run(uint32_t partition, BatchSink emit) {
   absl::Status processed;
   try {
     // A failed input looks like the partition's end to the user's function, so its result is void.
-    processed = Process(*rows_, [&](Batch& batch) {
-      return rows_->status().ok() ? emit(batch) : rows_->status();
-    });
+    processed = Process(
+        *rows_, [&](Batch& batch) { return rows_->status().ok() ? emit(batch) : rows_->status(); });
   } catch (...) {
     processed = Failure();
   }

@@ -17,7 +17,8 @@ namespace {
 thread_local const Operator* current = nullptr;
 
 struct StatusException : std::runtime_error {
-  explicit StatusException(const absl::Status& error) : std::runtime_error(std::string(error.message())) {}
+  explicit StatusException(const absl::Status& error)
+      : std::runtime_error(std::string(error.message())) {}
 };
 
 std::vector<OperatorFactory>& Factories() {

@@ -33,8 +33,8 @@ KeyDigest DigestOf(std::string_view key) {
   std::memcpy(&digest.head, bytes.data(), sizeof digest.head);
   std::memcpy(&digest.tail, bytes.data() + sizeof digest.head, sizeof digest.tail);
   const KeyDigest& mask = kMasks[key.size()];
-  return {digest.head & mask.head,
-          (digest.tail & mask.tail) | static_cast<uint32_t>(key.size() + 1) << 24};
+  return {digest.head & mask.head, (digest.tail & mask.tail) | static_cast<uint32_t>(key.size() + 1)
+                                                                   << 24};
 }
 
 }  // namespace

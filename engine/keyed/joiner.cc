@@ -86,7 +86,8 @@ absl::Status Joiner::ProbeAndClear(BatchSource probe, BatchSink emit) {
     for (uint32_t group = 0; group < table_.size(); ++group) {
       if (matched_[group] == 0) unmatched.append_range(built_.RowsOf(group));
     }
-    WEIR_RETURN_IF_ERROR(Emit({built_.batch(), unmatched.data(), true}, {}, unmatched.size(), emit));
+    WEIR_RETURN_IF_ERROR(
+        Emit({built_.batch(), unmatched.data(), true}, {}, unmatched.size(), emit));
   }
   table_.Clear();
   built_.Clear();

@@ -75,8 +75,7 @@ class Planner {
   };
 
   absl::Status LayOutSource(Node& node) {
-    WEIR_ASSIGN_OR_RETURN(SourceLayout source,
-                          node.lay_out(SourcePartitions(host_.slots())));
+    WEIR_ASSIGN_OR_RETURN(SourceLayout source, node.lay_out(SourcePartitions(host_.slots())));
     node.layout = {.partitions = static_cast<uint32_t>(source.weights.size()),
                    .chosen = node.chosen_partitions > 0,
                    .bytes = std::reduce(source.weights.begin(), source.weights.end()),
@@ -163,8 +162,9 @@ class Planner {
     Shuffle(node, node.inputs[small], partitions);
     WEIR_ASSIGN_OR_RETURN(const StageResult result, host_.RunAhead(node.inputs[small].shuffle));
     // Every task builds the table, which must cost less than shuffling the other side.
-    return result.memory_bytes <= std::min({kMostBroadcastBytes, host_.task_memory() / 16,
-                                            InputBytes(node.inputs[1 - small]) / 4 / host_.slots()});
+    return result.memory_bytes <=
+           std::min({kMostBroadcastBytes, host_.task_memory() / 16,
+                     InputBytes(node.inputs[1 - small]) / 4 / host_.slots()});
   }
 
   absl::Status ChooseRanges(Node& node, uint32_t ranges) {

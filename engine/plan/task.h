@@ -45,7 +45,7 @@ struct OutputSummary {
 struct OperatorStats {
   int64_t rows = 0;  // That it yielded.
   int64_t bytes_read = 0;
-  Traffic traffic;   // That it wrote to, or read from, a stage's output.
+  Traffic traffic;  // That it wrote to, or read from, a stage's output.
   Traffic spilled;
 };
 

@@ -124,7 +124,9 @@ class Cutter {
   void Split(uint32_t partition, const Leaf& leaf, int64_t target) {
     const auto outputs = static_cast<int64_t>(ShapeOf(leaf).tasks.size());
     const int64_t slices = std::min(outputs, (weights_[partition] + target / 2) / target);
-    const auto edge = [&](int64_t slice) { return static_cast<uint32_t>(slice * outputs / slices); };
+    const auto edge = [&](int64_t slice) {
+      return static_cast<uint32_t>(slice * outputs / slices);
+    };
     for (int64_t slice = 0; slice < slices; ++slice) {
       Add({partition, partition + 1, Slice{leaf.op, edge(slice), edge(slice + 1)}});
     }

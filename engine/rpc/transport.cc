@@ -43,6 +43,8 @@ constexpr std::array kSettings = std::to_array<Setting>({
     {GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0},
     // Despite its name, this limits the time to connect.
     {GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, Milliseconds(kSilenceLimit)},
+    // The least there is. After a failed dial, this timer keeps the process from exiting.
+    {GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100},
     {GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, Milliseconds(kSilenceLimit)},
     {GRPC_ARG_ALLOW_REUSEPORT, 0},
     {GRPC_ARG_ENABLE_HTTP_PROXY, 0},

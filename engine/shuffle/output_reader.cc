@@ -65,8 +65,8 @@ absl::StatusOr<Batch*> OutputReader::Next(uint32_t partition) {
   while (blocks_.empty()) {
     if (source_ == sources_.size()) return nullptr;
     WEIR_RETURN_IF_ERROR(workspace_.cancellation->Check());
-    WEIR_ASSIGN_OR_RETURN(const bool loaded,
-                          std::visit([&](auto& source) { return Load(source); }, sources_[source_]));
+    WEIR_ASSIGN_OR_RETURN(const bool loaded, std::visit([&](auto& source) { return Load(source); },
+                                                        sources_[source_]));
     if (!loaded) ++source_;
     if (objects_ != nullptr) return std::exchange(objects_, nullptr);
   }

@@ -108,9 +108,10 @@ class ExecutorProcessTest : public ClusterTest {
 INSTANTIATE_TEST_SUITE_P(, ExecutorProcessTest, testing::Values(Kind::kEmbedded, Kind::kOnWorker));
 
 TEST_P(ExecutorProcessTest, EachKindOfCrashNamesItsTaskCauseAndStack) {
-  EXPECT_THAT(CrashReportOf("segv"),
-              StartsWith("the executor crashed in Map at job.cc:7, on partition 5, with a "
- "segmentation fault (SIGSEGV) at address 0x0\n    at weir::WriteThrough()"));
+  EXPECT_THAT(
+      CrashReportOf("segv"),
+      StartsWith("the executor crashed in Map at job.cc:7, on partition 5, with a "
+                 "segmentation fault (SIGSEGV) at address 0x0\n    at weir::WriteThrough()"));
   EXPECT_THAT(CrashReportOf("overflow"), AllOf(HasSubstr("SIGSEGV"), HasSubstr("RecurseWithout")));
   EXPECT_THAT(CrashReportOf("throw no such sale"), HasSubstr("uncaught exception: no such sale"));
   EXPECT_THAT(CrashReportOf("exit"), AllOf(HasSubstr("exit(3)"), HasSubstr("\n  record: 42")));

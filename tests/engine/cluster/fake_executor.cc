@@ -131,8 +131,6 @@ absl::Status Executor::Persist(absl::Span<const AttemptId> outputs) {
   return absl::OkStatus();
 }
 
-void Executor::LimitHeldMemory(int64_t bytes) {
-  impl_->memory_limit = bytes;
-}
+void Executor::LimitHeldMemory(int64_t bytes) { impl_->memory_limit = bytes; }
 
 }  // namespace weir
