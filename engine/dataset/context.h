@@ -12,6 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "engine/dataset/output.h"
+#include "engine/dataset/record_files.h"
 #include "engine/dataset/shared_values.h"
 #include "engine/dataset/sources.h"
 #include "engine/plan/options.h"
@@ -40,6 +41,13 @@ class Context {
   // The lines of a file, of the files in a folder, or of those that a glob matches.
   Dataset<std::string_view> ReadLines(std::string pattern,
                                       internal::Where where = internal::Where::current());
+
+  // The records that WriteRecords() stored. Their fields are matched with those of T by name.
+  template <typename T>
+  Dataset<T> ReadRecords(std::string pattern, internal::Where where = internal::Where::current()) {
+    return {*this, internal::RecordsNode(where, kFactoryId<internal::MakeRecordSource<T>>,
+                                         internal::TypeOf<T>(), std::move(pattern))};
+  }
 
   // 0, 1, ... `end` - 1.
   Dataset<int64_t> Range(int64_t end, internal::Where where = internal::Where::current());

@@ -263,6 +263,11 @@ class Dataset {
     return context_->Run({WriteLinesTo(std::move(folder), where)});
   }
 
+  // The same with record files, for Context::ReadRecords().
+  absl::Status WriteRecords(std::string folder, Where where = Where::current()) const {
+    return context_->Run({WriteRecordsTo(std::move(folder), where)});
+  }
+
   // The same actions as outputs of one job, for Context::Run(). CollectTo() appends.
   Output CollectTo(std::vector<T>* records, Where where = Where::current()) const {
     return internal::CollectOutput(*context_, "Collect", where, node_,
@@ -276,6 +281,10 @@ class Dataset {
                   "WriteLines needs a dataset of strings. Map each record to its line first.");
     return internal::LinesOutput(where, node_, std::is_same_v<T, std::string_view>,
                                  std::move(folder));
+  }
+  Output WriteRecordsTo(std::string folder, Where where = Where::current()) const {
+    return internal::RecordsOutput(where, node_, kFactoryId<internal::MakeRecordSink<T>>,
+                                   std::move(folder));
   }
 
  private:

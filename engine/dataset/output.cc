@@ -19,10 +19,11 @@ class LineSink final : public PartSink {
   using PartSink::PartSink;
 
  private:
-  absl::Status Write(const Batch& batch, PartWriter& part) override {
+  absl::Status Write(const Batch& batch) override {
+    PartWriter& file = part();
     int64_t bytes = 0;
     for (const Line& line : RowsOf<Line>(batch)) {
-      WEIR_RETURN_IF_ERROR(part.AppendLine(line));
+      WEIR_RETURN_IF_ERROR(file.AppendLine(line));
       bytes += static_cast<int64_t>(line.size()) + 1;
     }
     stats().traffic.bytes += bytes;

@@ -14,21 +14,24 @@ class PartSink : public Operator {
   explicit PartSink(OperatorSetup& setup) : Operator(setup) { inputs_[0]->PromiseReadOnly(); }
 
  protected:
-  virtual absl::Status Write(const Batch& batch, PartWriter& part) = 0;
+  virtual absl::Status Write(const Batch& batch) = 0;
   // Writes whatever ends the file.
-  virtual absl::Status End(PartWriter& /*part*/) { return absl::OkStatus(); }
+  virtual absl::Status End() { return absl::OkStatus(); }
+
+  // For the two above.
+  PartWriter& part() { return *part_; }
 
  private:
   absl::Status Run(uint32_t partition, BatchSink /*emit*/) final {
     if (!part_.has_value()) {
-      WEIR_ASSIGN_OR_RETURN(PartWriter part, PartWriter::Create(spec_.parameters, task_.attempt));
-      part_.emplace(std::move(part));
+      WEIR_ASSIGN_OR_RETURN(PartWriter made, PartWriter::Create(spec_.parameters, task_.attempt));
+      part_.emplace(std::move(made));
     }
-    return Pull(0, partition, [&](Batch& batch) { return Write(batch, *part_); });
+    return Pull(0, partition, [&](Batch& batch) { return Write(batch); });
   }
 
   absl::Status Commit() final {
-    WEIR_RETURN_IF_ERROR(End(*part_));
+    WEIR_RETURN_IF_ERROR(End());
     return part_->Close();
   }
 
