@@ -10,13 +10,6 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    subprocess.run([ROOT / "dev", "install", folder], check=True)
-    return folder
-
-
 def pkg_config(prefix, *options):
     environment = os.environ | {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
     return subprocess.check_output(["pkg-config", *options, "weir"], env=environment, text=True)
