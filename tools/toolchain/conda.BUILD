@@ -11,6 +11,17 @@ cc_library(
     linkopts = ["-l" + library for library in ABSL_LIBRARIES],
 )
 
+cc_library(
+    name = "arrow",
+    linkopts = ["-larrow"],
+)
+
+cc_library(
+    name = "arrow_compute",
+    linkopts = ["-larrow_compute"],
+    deps = [":arrow"],
+)
+
 cc_library(name = "boost")
 
 cc_library(
@@ -61,6 +72,12 @@ cc_library(
 )
 
 cc_library(
+    name = "parquet",
+    linkopts = ["-lparquet"],
+    deps = [":arrow"],
+)
+
+cc_library(
     name = "protobuf",
     defines = ["PROTOBUF_USE_DLLS"],
     linkopts = [
@@ -71,9 +88,20 @@ cc_library(
 )
 
 cc_library(
+    name = "re2",
+    linkopts = ["-lre2"],
+    deps = [":absl"],
+)
+
+cc_library(
     name = "simdjson",
     defines = ["SIMDJSON_THREADS_ENABLED=1"],
     linkopts = ["-lsimdjson"],
+)
+
+cc_library(
+    name = "utf8proc",
+    linkopts = ["-lutf8proc"],
 )
 
 cc_library(

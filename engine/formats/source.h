@@ -1,0 +1,55 @@
+#pragma once
+
+// Files as a table.
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+namespace weir {
+
+class Context;
+
+// By lower-case name, as docs/files.md lists them. A switch is "true" or "false".
+using FormatOptions = std::map<std::string, std::string>;
+
+struct ReadRequest {
+  std::vector<std::string> patterns;  // Files, folders or globs: local, or s3://.
+  std::string format;                 // "csv". Empty takes it from the files' extension.
+  FormatOptions options;
+  // Columns whose type is declared and not inferred. With `lists_all_columns`, they are the file's
+  // columns in order.
+  std::vector<std::pair<std::string, std::shared_ptr<arrow::DataType>>> column_types;
+  bool lists_all_columns = false;
+};
+
+// What the driver knows of a set of files. Immutable.
+class TableSource {
+ public:
+  // Lists the files. A text format's types and record boundaries are guessed from a sample, and
+  // every scan checks the guess: see IsWrongGuess().
+  static absl::StatusOr<std::shared_ptr<const TableSource>> Open(ReadRequest request);
+  virtual ~TableSource() = default;
+
+  // Its types are canonical: see types.h.
+  virtual const std::shared_ptr<arrow::Schema>& schema() const = 0;
+  virtual int64_t estimated_rows() const = 0;
+
+  virtual bool is_guess() const = 0;
+  // Whether the files may have columns that the guess lacks.
+  virtual bool may_lack_columns() const = 0;
+  // The same files with no guess left, after a job that reads them whole.
+  virtual absl::StatusOr<std::shared_ptr<const TableSource>> Survey(Context& context) const = 0;
+};
+
+// Whether a job failed because a source's guess was wrong. The cure is to Survey() its sources,
+// and to plan the query again.
+bool IsWrongGuess(const absl::Status& error);
+
+}  // namespace weir

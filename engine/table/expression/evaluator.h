@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+#include "engine/table/expression/expression.h"
+
+namespace weir {
+
+// Computes one expression for batch after batch. Not thread-safe.
+class Evaluator {
+ public:
+  static absl::StatusOr<std::unique_ptr<Evaluator>> Make(ExpressionRef expression);
+  virtual ~Evaluator() = default;
+
+  // `columns` have `rows` rows each, and may be slices. The result has the expression's type, and
+  // may be one of them. An error names the value that caused it.
+  virtual absl::StatusOr<std::shared_ptr<arrow::ArrayData>> Evaluate(
+      const arrow::ArrayDataVector& columns, int64_t rows) = 0;
+};
+
+}  // namespace weir
