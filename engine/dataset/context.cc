@@ -113,7 +113,9 @@ absl::Status Context::Run(std::vector<Output> outputs) {
 
 absl::Status Context::WriteReport(const absl::Status& outcome) {
   if (options_.report.empty()) return absl::OkStatus();
-  return Annotate(WriteFile(options_.report, driver_->Report(outcome)), "--report");
+  Report report = driver_->MakeReport();
+  report.error = outcome.message();
+  return Annotate(WriteFile(options_.report, ReportJson(std::move(report))), "--report");
 }
 
 int64_t Counter::value() const {
@@ -134,8 +136,10 @@ std::string_view Retain(Context& context, std::string bytes) {
   return context.retained_.emplace_front(std::move(bytes));
 }
 
+Driver& DriverOf(Context& context) { return *context.driver_; }
+
 void SetCacheLevel(Context& context, Node& node, std::optional<CacheLevel> level) {
-  context.driver_->SetCacheLevel(node, level);
+  DriverOf(context).SetCacheLevel(node, level);
 }
 
 }  // namespace internal

@@ -25,6 +25,7 @@ class Dataset;
 namespace internal {
 // Keeps `bytes`, which collected records view, for as long as the context lives.
 std::string_view Retain(Context& context, std::string bytes);
+Driver& DriverOf(Context& context);
 void SetCacheLevel(Context& context, Node& node, std::optional<CacheLevel> level);
 }  // namespace internal
 
@@ -85,7 +86,7 @@ class Context {
  private:
   friend class weir::Counter;
   friend std::string_view internal::Retain(Context&, std::string);
-  friend void internal::SetCacheLevel(Context&, Node&, std::optional<CacheLevel>);
+  friend Driver& internal::DriverOf(Context&);
 
   Context(Options options, std::unique_ptr<Driver> driver);
   absl::StatusOr<BlobRef> NewBlob(const serde::TypeDescriptor& type, const void* value);

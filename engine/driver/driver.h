@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "engine/driver/report.h"
 #include "engine/plan/node.h"
 #include "engine/plan/options.h"
 #include "engine/plan/planner.h"
@@ -31,8 +32,8 @@ class Driver {
   virtual void SetCacheLevel(Node& node, std::optional<CacheLevel> level) = 0;
 
   virtual int64_t Counter(const std::string& name) = 0;
-  // The report of all jobs so far, as JSON. `outcome` is the program's.
-  virtual std::string Report(const absl::Status& outcome) = 0;
+  // Of the jobs so far. Without --report, it may lack old stages.
+  virtual Report MakeReport() = 0;
 };
 
 }  // namespace weir

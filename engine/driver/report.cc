@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+
 namespace weir {
 namespace {
 
@@ -52,7 +54,13 @@ void AddToReport(const StageRun& run, absl::FunctionRef<const Stage&(StageId)> p
                               .bytes_out = sink.traffic.bytes,
                               .seconds = absl::ToDoubleSeconds(run.elapsed()),
                               .task_seconds = absl::ToDoubleSeconds(run.task_time())};
-  for (const OperatorStats& op : stats) entry.bytes_spilled += op.spilled.bytes;
+  for (size_t i = 0; i < stats.size(); ++i) {
+    const OperatorSpec& op = stage.spec.operators[i];
+    entry.bytes_spilled += stats[i].spilled.bytes;
+    entry.by_operator.push_back({op.reads ? absl::StrCat("Read stage ", *op.reads) : op.label,
+                                 i + 1 < stats.size() ? stats[i].rows : entry.rows_out,
+                                 absl::ToDoubleSeconds(absl::Nanoseconds(stats[i].nanoseconds))});
+  }
   for (const Leaf& leaf : stage.leaves) {
     entry.rows_in += stats[leaf.op].rows;
     entry.bytes_in += stats[leaf.op].bytes_read;

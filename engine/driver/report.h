@@ -12,6 +12,12 @@ namespace weir {
 
 // What `--report` writes. The names of these members are the JSON keys.
 struct Report {
+  struct OperatorEntry {
+    std::string label;
+    int64_t rows = 0;  // That it yielded.
+    double seconds = 0;
+  };
+
   struct StageEntry {
     uint32_t stage = 0;
     std::string kind;
@@ -26,6 +32,7 @@ struct Report {
     int64_t bytes_spilled = 0;
     double seconds = 0;
     double task_seconds = 0;
+    std::vector<OperatorEntry> by_operator;
   };
 
   struct TypeEntry {

@@ -8,6 +8,7 @@
 #include "absl/base/no_destructor.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "engine/shuffle/cancellation.h"
 #include "serde/status.h"
 
@@ -39,9 +40,17 @@ void Operator::Open(uint32_t begin, uint32_t end) {
   for (const auto& input : inputs_) input->Open(begin, end);
 }
 
+const Operator* Operator::SwitchTo(const Operator* next) {
+  thread_local int64_t since = 0;
+  const int64_t now = absl::GetCurrentTimeNanos();
+  if (current != nullptr) current->stats().nanoseconds += now - since;
+  since = now;
+  return std::exchange(current, next);
+}
+
 template <typename Body>
 absl::Status Operator::Guarded(Body body) {
-  const absl::Cleanup restore = [outer = std::exchange(current, this)] { current = outer; };
+  const absl::Cleanup restore = [outer = SwitchTo(this)] { SwitchTo(outer); };
   try {
     return body();
   } catch (...) {
@@ -105,7 +114,7 @@ std::string Operator::DescribeRecord() const {
   return absl::StrCat("\n  record: ", record, origin.empty() ? "" : "\n  from: ", origin);
 }
 
-void Operator::Resume() const { current = this; }
+void Operator::Resume() const { SwitchTo(this); }
 
 const Operator* Operator::Current() { return current; }
 

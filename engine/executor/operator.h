@@ -70,7 +70,7 @@ class Operator {
   // Makes this the current operator again, after a switch of stacks.
   void Resume() const;
 
-  OperatorStats& stats() { return task_.outcome.operators[index_]; }
+  OperatorStats& stats() const { return task_.outcome.operators[index_]; }
 
   const OperatorSpec& spec_;
   const uint32_t index_;
@@ -80,6 +80,8 @@ class Operator {
   RecordCursor cursor_;
 
  private:
+  // Charges the time so far to the current operator, and returns it.
+  static const Operator* SwitchTo(const Operator* next);
   template <typename Body>
   absl::Status Guarded(Body body);
 
