@@ -14,7 +14,7 @@
 namespace weir::cli {
 namespace {
 
-constexpr std::array kVerbs = {&kSubmit, &kWorkers, &kCredentials};
+constexpr std::array kVerbs = {&kSubmit, &kWorkers, &kInspect, &kCredentials};
 
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;

@@ -21,6 +21,7 @@ struct Verb {
 
 extern const Verb kSubmit;
 extern const Verb kWorkers;
+extern const Verb kInspect;
 extern const Verb kCredentials;
 
 }  // namespace weir::cli
