@@ -8,7 +8,6 @@ namespace weir::serde {
 namespace {
 
 using internal::Load;
-using internal::Store;
 
 constexpr uint8_t kVersion = 1;
 constexpr uint8_t kHasFingerprint = 1;

@@ -25,13 +25,19 @@ void Store(void* to, Number value) {
 
 constexpr size_t RoundUpTo8(size_t size) { return (size + 7) & ~size_t{7}; }
 
-// memcpy without a call for up to 16 bytes, and with one branch for the usual 4 to 16.
+// memcpy without a call for up to 64 bytes, and with one branch for the usual 4 to 16.
 inline void CopyBytes(char* to, const char* from, size_t size) {
   if (size - 4 <= 12) {
     const size_t inner = (size >> 3) << 2;
     for (const size_t at : {size_t{0}, inner, size - 4 - inner, size - 4}) {
       Store(to + at, Load<uint32_t>(from + at));
     }
+  } else if (size - 32 <= 32) {
+    std::memcpy(to, from, 32);
+    std::memcpy(to + size - 32, from + size - 32, 32);
+  } else if (size - 16 <= 16) {
+    std::memcpy(to, from, 16);
+    std::memcpy(to + size - 16, from + size - 16, 16);
   } else if (size > 16) {
     std::memcpy(to, from, size);
   } else if (size > 0) {

@@ -23,6 +23,9 @@ using internal::Layout;
 using internal::LayoutOf;
 using internal::Run;
 
+// Compiled code may store a type in its own way, which a description would not fit.
+bool UsesCompiledCode(const Block& block) { return block.description.empty(); }
+
 void EncodeGathered(const TypeDescriptor& type, char* records, absl::Span<const uint32_t> rows,
                     internal::Encoder& encoder) {
   internal::PerRow<char*> group;
@@ -37,8 +40,8 @@ void EncodeGathered(const TypeDescriptor& type, char* records, absl::Span<const 
 }
 
 void DecodeColumns(const TypeDescriptor& stored, const TypeDescriptor& type, const Block& block,
-                   bool compiled, void* records) {
-  internal::Decoder decoder(block.bytes, block.header_size, compiled);
+                   void* records) {
+  internal::Decoder decoder(block.bytes, block.header_size, UsesCompiledCode(block));
   const Run run = {AddressOf(records), block.rows};
   decoder.Elements(stored, type, {&run, 1});
   decoder.Finish();
@@ -61,7 +64,7 @@ absl::Status Decode(const TypeDescriptor& type, const Block& block, CodecOptions
   const bool strict = options.registration_required && options.codec == Codec::kRegistered;
   if (block.codec == Codec::kRegistered) {
     if (block.id == layout.id && block.fingerprint == layout.fingerprint) {
-      DecodeColumns(type, type, block, /*compiled=*/true, records);
+      DecodeColumns(type, type, block, records);
       return absl::OkStatus();
     }
     if (strict || block.description.empty()) return WrongLayout(block, layout);
@@ -70,13 +73,12 @@ absl::Status Decode(const TypeDescriptor& type, const Block& block, CodecOptions
         "the reflective codec wrote it, and registration is required");
   }
   if (block.description == layout.description) {
-    const bool compiled = CodecFor(type, options) == Codec::kRegistered;
-    DecodeColumns(type, type, block, compiled, records);
+    DecodeColumns(type, type, block, records);
     return absl::OkStatus();
   }
   const internal::StoredType stored(block.description);
   WEIR_RETURN_IF_ERROR(internal::CheckReadable(stored.root(), type));
-  DecodeColumns(stored.root(), type, block, /*compiled=*/false, records);
+  DecodeColumns(stored.root(), type, block, records);
   return absl::OkStatus();
 }
 
@@ -106,7 +108,7 @@ void EncodeRecords(const TypeDescriptor& type, const void* records, const uint32
   const size_t start = out.size();
   absl::Cleanup roll_back = [&] { out.Resize(start); };
   internal::BeginBlock(header, out);
-  internal::Encoder encoder(out, start, header.codec == Codec::kRegistered);
+  internal::Encoder encoder(out, start, UsesCompiledCode(header));
   if (rows != nullptr) {
     EncodeGathered(type, AddressOf(records), {rows, count}, encoder);
   } else {

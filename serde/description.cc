@@ -27,6 +27,12 @@ class Writer {
  public:
   explicit Writer(Layout& layout) : layout_(layout), out_(layout.description) {}
 
+  void Write(const TypeDescriptor& type) {
+    Type(type, 0);
+    layout_.fingerprint = Checksum(out_, seed_);
+  }
+
+ private:
   void Type(const TypeDescriptor& type, int depth) {
     if (depth > kMaxTypeDepth || out_.size() > kMaxDescriptionBytes / 2) {
       throw std::length_error(
@@ -41,6 +47,7 @@ class Writer {
       user_types_.push_back(&type);
     }
     if (type.lacks_registration) layout_.all_registered = false;
+    seed_ = 31 * seed_ + type.compiled_layout;
     out_.push_back(static_cast<char>(type.kind));
     if (HasName(type.kind)) Name(type.label);
     if (HasCount(type.kind)) Varint(type.fields.size());
@@ -51,7 +58,6 @@ class Writer {
     }
   }
 
- private:
   void Varint(uint64_t value) {
     std::array<char, kMaxVarintBytes> bytes;
     out_.append(bytes.data(), PutVarint(bytes.data(), value));
@@ -64,6 +70,7 @@ class Writer {
 
   Layout& layout_;
   std::string& out_;
+  uint64_t seed_ = 0;
   std::vector<const TypeDescriptor*> user_types_;
 };
 
@@ -75,9 +82,8 @@ uint32_t IdOf(std::string_view label) {
 
 const Layout& ComputeLayout(const TypeDescriptor& type) {
   auto layout = std::make_unique<Layout>();
-  Writer(*layout).Type(type, 0);
+  Writer(*layout).Write(type);
   if (IsUserType(type.kind)) layout->id = IdOf(type.label);
-  layout->fingerprint = Checksum(layout->description);
   const Layout* earlier = nullptr;
   return type.layout.compare_exchange_strong(earlier, layout.get()) ? *layout.release() : *earlier;
 }

@@ -91,6 +91,8 @@ struct TypeDescriptor {
   internal::GroupCodec reflective;
   internal::GroupCodec compiled;  // For the registered codec.
   const void* context = nullptr;  // For those functions.
+  // A hash of whatever decides the bytes of `compiled` and is not in the description.
+  uint64_t compiled_layout = 0;
   mutable std::atomic<const internal::Layout*> layout = nullptr;
 
   const TypeDescriptor& element() const { return *fields.front().type; }

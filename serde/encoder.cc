@@ -36,6 +36,23 @@ void SortBy(absl::Span<char*> elements, ptrdiff_t offset) {
   });
 }
 
+// Writes a page of one-byte sizes and the characters in a single pass, and returns the end. Gives
+// up, with null, at a long string.
+char* WriteShortStrings(char* to, const Rows rows) {
+  char* const sizes = WritePageHeader(to, {.base = 0, .width = 1});
+  to = sizes + rows.size;
+#pragma clang loop unroll_count(4)
+  for (size_t i = 0; i < rows.size; ++i) {
+    const std::string_view value = rows.As<std::string>(i);
+    if (value.size() > kShortString) [[unlikely]]
+      return nullptr;
+    sizes[i] = static_cast<char>(value.size());
+    std::memcpy(to, value.data(), kShortString);  // The next copy overwrites the excess.
+    to += value.size();
+  }
+  return to;
+}
+
 }  // namespace
 
 class Encoder::Nesting {
@@ -66,11 +83,10 @@ size_t Encoder::Align() {
 }
 
 template <class Get>
-uint64_t Encoder::Numbers(size_t count, Get get) {
+void Encoder::Numbers(size_t count, Get get) {
   char* to = Reserve(PageRoom(count));
-  const uint64_t bound = WritePage(to, count, get);
+  WritePage(to, count, GuessWindow(count, get), get);
   out_.ExtendTo(to);
-  return bound;
 }
 
 void Encoder::Sizes(absl::Span<const Run> runs) {
@@ -107,26 +123,21 @@ void Encoder::Strings(Rows rows) {
   const auto text = [rows](size_t i) -> const String& { return rows.As<String>(i); };
   const auto size = [text](size_t i) { return text(i).size(); };
   const size_t count = rows.size;
-  const bool all_short = Numbers(count, size) <= kShortString;
-  size_t room = count * kShortString;
-  if (!all_short) {
-    for (size_t i = 0; i < count; ++i) room += size(i);
+  const Window guess = GuessWindow(count, size);
+  char* to = Reserve(PageRoom(count) + count * kShortString);
+  if (std::is_same_v<String, std::string> && guess.base == 0 && guess.width == 1) {
+    if (const char* end = WriteShortStrings(to, rows)) return out_.ExtendTo(end);
   }
-  char* to = Reserve(room);
-  if (std::is_same_v<String, std::string> && all_short) {
-    // Each copy overwrites the excess of the one before.
-#pragma clang loop unroll_count(4)
-    for (size_t i = 0; i < count; ++i) {
-      const std::string_view value = text(i);
-      std::memcpy(to, value.data(), kShortString);
-      to += value.size();
-    }
-  } else {
-    for (size_t i = 0; i < count; ++i) {
-      const std::string_view value = text(i);
-      CopyBytes(to, value.data(), value.size());
-      to += value.size();
-    }
+  if (WritePage(to, count, guess, size) > kShortString) {
+    out_.ExtendTo(to);
+    size_t total = 0;
+    for (size_t i = 0; i < count; ++i) total += size(i);
+    to = Reserve(total);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const std::string_view value = text(i);
+    CopyBytes(to, value.data(), value.size());
+    to += value.size();
   }
   out_.ExtendTo(to);
 }
@@ -135,10 +146,15 @@ template void Encoder::Strings<std::string>(Rows);
 template void Encoder::Strings<std::string_view>(Rows);
 
 void Encoder::Bytes(absl::Span<const Run> runs) {
-  char* to = Reserve(Lengths(runs, 1));
+  Lengths(runs, 1);
+  Verbatim(runs, 1);
+}
+
+void Encoder::Verbatim(absl::Span<const Run> runs, size_t element_size) {
+  char* to = Reserve(TotalSize(runs) * element_size);
   for (const Run run : runs) {
-    CopyBytes(to, run.data, run.size);
-    to += run.size;
+    CopyBytes(to, run.data, run.size * element_size);
+    to += run.size * element_size;
   }
   out_.ExtendTo(to);
 }
@@ -166,8 +182,7 @@ void Encoder::Fields(const TypeDescriptor& type, const Rows& rows, Encoder& out)
 }
 
 size_t Encoder::Lengths(absl::Span<const Run> runs, size_t element_size) {
-  size_t total = 0;
-  for (const Run run : runs) total += run.size;
+  const size_t total = TotalSize(runs);
   element_bytes_ += total * element_size;
   if (element_bytes_ >= kMaxBlockBytes) ThrowTooLarge();
   Sizes(runs);
@@ -182,7 +197,7 @@ void Encoder::Lists(const TypeDescriptor& element, absl::Span<const Run> runs) {
 
 void Encoder::Elements(const TypeDescriptor& element, absl::Span<const Run> runs) {
   if (element.kind == Kind::kFloat || element.kind == Kind::kDouble) {
-    for (const Run run : runs) out_.Append({run.data, run.size * element.size});
+    Verbatim(runs, element.size);
   } else {
     ForEachGroup(runs, element.size, [&](const Rows& rows) { Group(element, rows); });
   }

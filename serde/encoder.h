@@ -65,11 +65,14 @@ class Encoder {
 
   // Writes a page as WritePage() does.
   template <class Get>
-  uint64_t Numbers(size_t count, Get get);
+  void Numbers(size_t count, Get get);
   void Sizes(absl::Span<const Run> runs);
 
   // Writes the sizes of `runs` as the lengths of containers, and returns their sum.
   size_t Lengths(absl::Span<const Run> runs, size_t element_size);
+
+  // Writes the elements' own bytes.
+  void Verbatim(absl::Span<const Run> runs, size_t element_size);
 
   // Makes room for `bytes` of values and a little slack.
   char* Reserve(size_t bytes);

@@ -182,7 +182,7 @@ absl::Status WriteJsonLines(const Block& block, std::ostream& out) {
   } catch (const internal::DamagedBlock& damage) {
     return absl::DataLossError(absl::StrCat("cannot read a block: ", damage.what()));
   }
-  return out.good() ? absl::OkStatus() : absl::UnavailableError("cannot write the records");
+  return out.flush() ? absl::OkStatus() : absl::UnavailableError("cannot write the records");
 }
 
 }  // namespace weir::serde

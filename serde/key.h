@@ -5,6 +5,7 @@
 // value above infinity. The encoding does not depend on the codec.
 
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -48,7 +49,7 @@ template <class Float>
 uint64_t FloatWord(Float value) {
   using Bits = std::conditional_t<sizeof(Float) == 4, uint32_t, uint64_t>;
   constexpr Bits kSign = Bits{1} << (8 * sizeof(Bits) - 1);
-  if (value != value) return kLowBytes<sizeof(Bits)>;
+  if (std::isnan(value)) return kLowBytes<sizeof(Bits)>;
   const auto bits = std::bit_cast<Bits>(value);
   // Negation maps -0.0 onto the word of 0.0.
   return (bits & kSign) != 0 ? Bits{0} - bits : bits | kSign;

@@ -37,15 +37,22 @@ struct Window {
   uint64_t reach() const { return width == 0 ? 0 : ~uint64_t{0} >> (64 - 8 * width); }
 };
 
-// Returns the narrowest window around get(0), get(step), get(2 * step)... and get(count - 1).
+// Returns the narrowest window around get(0), get(step), get(2 * step)... and get(count - 1). Its
+// width is zero only if all the values are equal.
 template <class Get>
 Window WindowAround(size_t count, size_t step, Get get) {
   auto least = get(count - 1);
   auto most = least;
-#pragma clang loop vectorize(disable)
-  for (size_t i = 0; i < count; i += step) {
+  const auto include = [&](size_t i) {
     least = std::min(least, get(i));
     most = std::max(most, get(i));
+  };
+#pragma clang loop vectorize(disable)
+  for (size_t i = 0; i < count; i += step) include(i);
+  if (least == most) {
+    size_t other = 0;
+    while (other + 1 < count && get(other) == least) ++other;
+    include(other);
   }
   const auto low = static_cast<uint64_t>(least);
   const auto high = static_cast<uint64_t>(most);
@@ -55,15 +62,28 @@ Window WindowAround(size_t count, size_t step, Get get) {
   return window;
 }
 
+// A window around a few samples nearly always holds the rest, which saves a pass.
+template <class Get>
+Window GuessWindow(size_t count, Get get) {
+  constexpr size_t kSamples = 8;
+  return WindowAround(count, count / kSamples + 1, get);
+}
+
+// Returns where the distances go.
+inline char* WritePageHeader(char* to, Window window) {
+  *to = static_cast<char>(window.width);
+  return PutVarint(to + 1, (window.base << 1) ^ (0 - (window.base >> 63)));
+}
+
 // Writes a page, and returns the OR of its distances: they fit if that does. Advances `to`.
 template <class Get>
 [[gnu::always_inline]] inline uint64_t WriteInWindow(char*& to, size_t count, Window window,
                                                      const Get& source) {
   const Get get = source;  // A local copy, which the stores below cannot alias.
   const uint64_t base = window.base;
-  *to = static_cast<char>(window.width);
-  char* const distances = PutVarint(to + 1, (base << 1) ^ (0 - (base >> 63)));
+  char* const distances = WritePageHeader(to, window);
   to = distances + count * window.width;
+  if (window.width == 0) return 0;
   uint64_t all = 0;
   WithWidth<sizeof(get(0))>(window.width, [&]<size_t kWidth>() __attribute__((always_inline)) {
 #pragma clang loop vectorize(disable) unroll_count(4)
@@ -71,21 +91,18 @@ template <class Get>
       const uint64_t distance = static_cast<uint64_t>(get(i)) - base;
       all |= distance;
       // A store of an odd width is rounded up, and the next one overwrites the excess.
-      std::memcpy(distances + i * kWidth, &distance, kWidth == 0 ? 0 : std::bit_ceil(kWidth));
+      std::memcpy(distances + i * kWidth, &distance, std::bit_ceil(kWidth));
     }
   });
   return all;
 }
 
 // Writes get(0) to get(count - 1), and advances `to`. Returns a bound that no unsigned value below
-// 2^63 exceeds. REQUIRES: count > 0.
+// 2^63 exceeds. REQUIRES: count > 0, and `guess` is from GuessWindow().
 template <class Get>
-uint64_t WritePage(char*& to, size_t count, Get get) {
-  // A window around a few samples nearly always holds the rest, which saves a pass.
-  constexpr size_t kSamples = 8;
+uint64_t WritePage(char*& to, size_t count, Window guess, Get get) {
   char* const start = to;
-  for (size_t step = count / kSamples + 1;; step = 1, to = start) {
-    const Window window = WindowAround(count, step, get);
+  for (Window window = guess;; window = WindowAround(count, 1, get), to = start) {
     const uint64_t all = WriteInWindow(to, count, window, get);
     if (all <= window.reach()) return window.base + all;
   }

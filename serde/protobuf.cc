@@ -5,13 +5,18 @@
 #include <memory>
 #include <optional>
 #include <ranges>
+#include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
+#include "absl/strings/str_cat.h"
 #include "google/protobuf/descriptor.h"
 #include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/unknown_field_set.h"
+#include "serde/checksum.h"
 
 // The rows of a field's descriptor are the messages themselves, and its context is the protobuf
 // field. A message is cleared before its fields are read, so they are only ever set or added to.
@@ -84,7 +89,7 @@ struct Repeated {
     for (size_t i = 0; i < values.size(); ++i) values[i] = A::At(message, field, i);
     return values;
   }
-  static void Set(Message& message, Field field, Type values) {
+  static void Set(Message& message, Field field, Type&& values) {
     for (auto&& value : values) A::Add(message, field, std::move(value));
   }
 };
@@ -247,7 +252,6 @@ const TypeDescriptor& DescribeField(Field field) {
         break;
     }
   }
-  type.compiled = type.reflective;
   return type;
 }
 
@@ -257,16 +261,51 @@ void DecodeMessages(const TypeDescriptor& stored, const TypeDescriptor& type, co
   Decoder::Fields(stored, type, rows, in);
 }
 
+void SerializeMessages(const TypeDescriptor& type, const Rows& rows, Encoder& out) {
+  PerRow<Run> runs;
+  for (size_t i = 0; i < rows.size; ++i) runs[i].size = rows.As<const Message>(i).ByteSizeLong();
+  const size_t total = TotalSize({runs.data(), rows.size});
+  if (total >= kMaxBlockBytes) {
+    throw std::length_error("the " + type.name + " messages of one block take 2 GiB or more");
+  }
+  ByteBuffer bytes;
+  char* next = bytes.Reserve(total + 1);
+  {
+    pb::io::ArrayOutputStream array(next, total + 1);
+    pb::io::CodedOutputStream stream(&array);
+    stream.SetSerializationDeterministic(true);
+    for (size_t i = 0; i < rows.size; ++i) {
+      rows.As<const Message>(i).SerializeWithCachedSizes(&stream);
+      runs[i].data = std::exchange(next, next + runs[i].size);
+    }
+  }
+  out.Bytes({runs.data(), rows.size});
+}
+
+void ParseMessages(const TypeDescriptor&, const TypeDescriptor&, const Rows& rows, Decoder& in) {
+  PerRow<Run> runs;
+  in.TakeLengths({runs.data(), rows.size}, 1);
+  for (size_t i = 0; i < rows.size; ++i) {
+    if (!rows.As<Message>(i).ParsePartialFromString(in.Take(runs[i].size))) {
+      Reader::Fail(
+          "a protobuf message is malformed, too deep, or has a string field that is not UTF-8");
+    }
+  }
+}
+
 }  // namespace
 
 void DescribeMessage(const pb::Descriptor& message, TypeDescriptor& type) {
   type.kind = Kind::kStruct;
   type.label = message.full_name();
-  type.reflective = type.compiled = {&Encoder::Fields, &DecodeMessages};
+  type.reflective = {&Encoder::Fields, &DecodeMessages};
+  type.compiled = {&SerializeMessages, &ParseMessages};
   const auto whole_message = [](void* object) { return object; };
   const auto already_cleared = [](void*) {};
   for (int i = 0; i < message.field_count(); ++i) {
     const Field field = message.field(i);
+    type.compiled_layout =
+        Checksum(absl::StrCat(field->number(), " ", field->type()), type.compiled_layout);
     AddField(type, field->name(), DescribeField(field), +whole_message,
              field->is_required() ? nullptr : +already_cleared);
   }

@@ -2,7 +2,8 @@
 
 // Makes every generated protobuf message a record type, alone or inside another. A message is
 // stored as a struct of its fields, which are found through its descriptor. Unknown fields and
-// extensions are kept.
+// extensions are kept. The registered codec runs a message's generated code instead, except in
+// files.
 
 #include <concepts>
 #include <cstddef>

@@ -46,8 +46,7 @@ void Reader::TakeSizes(absl::Span<Run> runs, size_t most) {
 
 size_t Reader::TakeLengths(absl::Span<Run> runs, size_t element_size, size_t most) {
   TakeSizes(runs, most);
-  size_t total = 0;
-  for (const Run run : runs) total += run.size;
+  const size_t total = TotalSize(runs);
   if (total > std::min({elements_left_, remaining() * kGroupRows, kMaxBlockBytes})) {
     Fail("it claims more elements than it can hold");
   }

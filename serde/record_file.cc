@@ -21,7 +21,8 @@ using internal::Load;
 constexpr std::string_view kMagic = "WEIRREC\1";
 constexpr size_t kTrailerBytes = sizeof(uint64_t) + kMagic.size();
 
-// Makes a block's description a small part of it, and keeps its decoded records in the cache.
+// A limit of the format. It makes a block's description a small part of it, and keeps its decoded
+// records in the cache.
 constexpr size_t kBlockRows = 2048;
 
 // Above this, a frame's header must confirm the size before memory is set aside for it.
@@ -136,7 +137,7 @@ absl::StatusOr<std::vector<uint64_t>> RecordFileReader::ReadIndex(uint64_t file_
   if (!trailer.ends_with(kMagic) || index_offset >= index_end) return CutShort();
 
   WEIR_ASSIGN_OR_RETURN(const std::string_view index, ReadFrame(index_offset, index_end));
-  const auto damaged = absl::DataLossError("the record file's index is damaged");
+  absl::Status damaged = absl::DataLossError("the record file's index is damaged");
   if (index.size() % 8 != 0 || index.size() / 8 > index_offset / kFrameHeaderSize) return damaged;
   std::vector<uint64_t> edges;
   for (size_t at = 0; at < index.size(); at += 8) edges.push_back(Load<uint64_t>(&index[at]));
@@ -152,7 +153,13 @@ absl::StatusOr<std::optional<Block>> RecordFileReader::Next() {
     WEIR_ASSIGN_OR_RETURN(blocks_, ReadFrame(edges_[next_frame_], edges_[next_frame_ + 1]));
     ++next_frame_;
   }
-  return ConsumeBlock(blocks_);
+  WEIR_ASSIGN_OR_RETURN(const Block block, ConsumeBlock(blocks_));
+  // The caller will make room for this many records, and a few bytes can claim millions.
+  if (block.rows > kBlockRows) {
+    return absl::DataLossError(absl::StrCat("a block claims ", block.rows,
+                                            " records, and the limit in a file is ", kBlockRows));
+  }
+  return block;
 }
 
 absl::StatusOr<std::string_view> RecordFileReader::ReadFrame(uint64_t begin, uint64_t end) {

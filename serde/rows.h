@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "absl/types/span.h"
 #include "serde/block_limits.h"
@@ -34,6 +35,12 @@ struct Run {
   size_t size;
 };
 
+inline size_t TotalSize(absl::Span<const Run> runs) {
+  size_t total = 0;
+  for (const Run run : runs) total += run.size;
+  return total;
+}
+
 template <class T>
 using PerRow = std::array<T, kGroupRows>;
 
@@ -55,6 +62,16 @@ void ForEachGroup(absl::Span<const Run> runs, size_t stride, Fn fn) {
   PerRow<char*> objects;
   size_t count = 0;
   for (Run run : runs) {
+    // A short run takes no loop: the addresses past its end are overwritten, or never read.
+    constexpr size_t kShortRun = 8;
+    if (run.size <= kShortRun && count + kShortRun < kGroupRows) {
+      const auto first = reinterpret_cast<uintptr_t>(run.data);
+      for (size_t i = 0; i < kShortRun; ++i) {
+        objects[count + i] = reinterpret_cast<char*>(first + i * stride);
+      }
+      count += run.size;
+      continue;
+    }
     while (run.size > 0) {
       const size_t taken = std::min(run.size, kGroupRows - count);
       run.size -= taken;

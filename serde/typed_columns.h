@@ -11,7 +11,9 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
+#include "serde/bytes.h"
 #include "serde/decoder.h"
 #include "serde/descriptor.h"
 #include "serde/encoder.h"
@@ -211,15 +213,25 @@ struct Columns<T, Shape::kVariant> {
   }
 };
 
+template <class Number>
+struct Unaligned {
+  operator Number() const { return Load<Number>(bytes); }  // NOLINT(google-explicit-constructor)
+
+  char bytes[sizeof(Number)];
+};
+
 // Vectors, which decode in place.
 template <class T>
   requires Contiguous<T>
 struct Columns<T, Shape::kContainer> {
+  // Whether a block holds the elements' own bytes, and as what type they can be read there.
+  static constexpr bool kVerbatim = ByteContainer<T> || kShape<Part<T>> == Shape::kFloat;
+  using Stored = std::conditional_t<ByteContainer<T>, Part<T>, Unaligned<Part<T>>>;
+
   static void Encode(const TypeDescriptor& type, const Rows& rows, Encoder& out) {
     PerRow<Run> runs;
     for (size_t i = 0; i < rows.size; ++i) {
       runs[i] = {AddressOf(rows.As<T>(i).data()), rows.As<T>(i).size()};
-      __builtin_prefetch(runs[i].data);
     }
     if constexpr (ByteContainer<T>) {
       out.Bytes({runs.data(), rows.size});
@@ -234,17 +246,22 @@ struct Columns<T, Shape::kContainer> {
     in.TakeLengths({runs.data(), rows.size}, sizeof(Part<T>));
     for (size_t i = 0; i < rows.size; ++i) {
       T& vector = rows.As<T>(i);
-      if constexpr (ByteContainer<T>) {
-        const auto* bytes = reinterpret_cast<const Part<T>*>(in.Take(runs[i].size).data());
-        vector.assign(bytes, bytes + runs[i].size);
+      const size_t size = runs[i].size;
+      // Making a vector costs less than growing an empty one.
+      const bool anew = kIsA<T, std::vector> && vector.empty() && size > vector.capacity();
+      if constexpr (kVerbatim) {
+        const auto* first = reinterpret_cast<const Stored*>(in.Take(size * sizeof(Stored)).data());
+        anew ? T(first, first + size, vector.get_allocator()).swap(vector)
+             : vector.assign(first, first + size);
       } else {
-        vector.resize(runs[i].size);
+        if constexpr (kIsA<T, std::vector>) {
+          if (anew) T(size, vector.get_allocator()).swap(vector);
+        }
+        vector.resize(size);
         runs[i].data = AddressOf(vector.data());
       }
     }
-    if constexpr (!ByteContainer<T>) {
-      in.Lists(stored.element(), type.element(), {runs.data(), rows.size});
-    }
+    if constexpr (!kVerbatim) in.Lists(stored.element(), type.element(), {runs.data(), rows.size});
   }
 };
 

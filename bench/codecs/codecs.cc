@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <functional>
 #include <limits>
+#include <numeric>
 #include <string_view>
 #include <vector>
 
@@ -18,6 +19,12 @@
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "serde/codec.h"
+#include "serde/protobuf.h"
+
+WEIR_REGISTER(weir::bench::pb::Sale);
+WEIR_REGISTER(weir::bench::pb::Nested);
+WEIR_REGISTER(weir::bench::pb::Strings);
+WEIR_REGISTER(weir::bench::pb::Maps);
 
 namespace weir::bench {
 namespace {
@@ -27,6 +34,7 @@ using serde::ByteBuffer;
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kBatch = 10'000;
+constexpr size_t kShuffleBlock = 50;
 constexpr int kRounds = 10;
 constexpr auto kTimePerRound = std::chrono::milliseconds(30);
 
@@ -64,8 +72,8 @@ pb::Maps ToMessage(const Maps& maps) {
   return message;
 }
 
-// Both round trips destroy the last batch of decoded objects and construct a new one, in the time
-// that is measured. They keep only the buffer and the array.
+// The round trips of whole batches destroy the last batch of decoded objects and construct a new
+// one, in the time that is measured. They keep only the buffer and the array.
 
 template <class T>
 void RoundTripBlock(const std::vector<T>& records, serde::Codec codec, ByteBuffer& bytes,
@@ -77,6 +85,21 @@ void RoundTripBlock(const std::vector<T>& records, serde::Codec codec, ByteBuffe
   decoded.clear();
   decoded.resize(block.rows);
   CHECK_OK(serde::DecodeBlock(block, {.codec = codec}, absl::MakeSpan(decoded)));
+}
+
+// As a shuffle does it: small blocks of scattered rows, decoded into objects that are reused.
+template <class T>
+void RoundTripScattered(const std::vector<T>& records, absl::Span<const uint32_t> rows,
+                        ByteBuffer& bytes, std::vector<T>& decoded) {
+  bytes.Clear();
+  for (size_t done = 0; done < rows.size(); done += kShuffleBlock) {
+    serde::EncodeBlock(records.data(), rows.subspan(done, kShuffleBlock), {}, bytes);
+  }
+  for (std::string_view rest = bytes.view(); !rest.empty();) {
+    const serde::Block block = serde::ConsumeBlock(rest).value();
+    decoded.resize(block.rows);
+    CHECK_OK(serde::DecodeBlock(block, {}, absl::MakeSpan(decoded)));
+  }
 }
 
 // Each message follows its size, as in protobuf's own delimited streams.
@@ -131,21 +154,32 @@ void Measure(std::string_view record, T (*make)(uint64_t)) {
   for (uint64_t i = 0; i < kBatch; ++i) records.push_back(make(i));
   for (const T& each : records) messages.push_back(ToMessage(each));
 
+  std::vector<uint32_t> rows(kBatch);
+  std::ranges::iota(rows, 0);
+  std::ranges::sort(rows, {}, Mix);
+
   std::vector<T> registered;
+  std::vector<T> scattered;
   std::vector<T> reflective;
+  std::vector<Message> carried;
   std::vector<Message> parsed;
   Contender contenders[] = {
       {"registered",
        [&](ByteBuffer& b) { RoundTripBlock(records, serde::Codec::kRegistered, b, registered); }},
       {"reflective",
        [&](ByteBuffer& b) { RoundTripBlock(records, serde::Codec::kReflective, b, reflective); }},
+      {"registered, small blocks",
+       [&](ByteBuffer& b) { RoundTripScattered(records, rows, b, scattered); }},
+      {"registered, of messages",
+       [&](ByteBuffer& b) { RoundTripBlock(messages, serde::Codec::kRegistered, b, carried); }},
       {"protobuf", [&](ByteBuffer& b) { RoundTripMessages(messages, b, parsed); }}};
   Race(record, absl::MakeSpan(contenders));
 
-  CHECK(registered == records && reflective == records);
-  CHECK(std::ranges::equal(parsed, messages, [](const Message& a, const Message& b) {
+  CHECK(registered == records && reflective == records && scattered.back() == records[rows.back()]);
+  const auto same = [](const Message& a, const Message& b) {
     return google::protobuf::util::MessageDifferencer::Equals(a, b);
-  }));
+  };
+  CHECK(std::ranges::equal(parsed, messages, same) && std::ranges::equal(carried, messages, same));
 }
 
 }  // namespace

@@ -15,13 +15,20 @@ def pkg_config(prefix, *options):
     return subprocess.check_output(["pkg-config", *options, "weir"], env=environment, text=True)
 
 
-def compile_program(prefix, source, folder, compiler="pinned"):
+def compile_program(prefix, source, folder, compiler="pinned", flags=("-O2",)):
     if compiler == "pinned":
         cxx = pkg_config(prefix, "--variable=cxx").strip()
     elif not (cxx := shutil.which("c++", path=os.defpath)):
         pytest.skip("this machine has no C++ compiler of its own")
     shutil.copyfile(source, folder / "job.cc")
-    command = [cxx, "-O2", "job.cc", *pkg_config(prefix, "--cflags", "--libs").split(), "-o", "job"]
+    command = [
+        cxx,
+        *flags,
+        "job.cc",
+        *pkg_config(prefix, "--cflags", "--libs").split(),
+        "-o",
+        "job",
+    ]
     subprocess.run(command, check=True, cwd=folder, env={"PATH": os.defpath})
     return folder / "job"
 
@@ -56,3 +63,14 @@ def test_serde_is_usable_without_the_engine(prefix, tmp_path):
     program = compile_program(prefix, Path(__file__).with_name("serde_alone.cc"), tmp_path)
     assert run_with_no_environment(program) == "round trip: ok\n"
     assert "grpc" not in run_with_no_environment("/usr/bin/ldd", program)
+
+
+def test_both_compilers_give_every_shape_the_same_bytes(prefix, tmp_path):
+    (tmp_path / "tests").symlink_to(ROOT / "tests")
+    source = ROOT / "tests/serde/every_shape.cc"
+    pinned, system = (
+        run_with_no_environment(compile_program(prefix, source, tmp_path, compiler, ["-I."]))
+        for compiler in ("pinned", "system")
+    )
+    assert pinned == system
+    assert len(pinned.split()) == 4

@@ -18,6 +18,8 @@
 #include "tests/serde/reading.capnp.h"
 #include "tests/serde/records.h"
 
+WEIR_REGISTER(weir::test::Order);
+
 namespace weir::serde::test {
 namespace {
 
@@ -40,17 +42,19 @@ std::vector<T> DecodeAs(const Block& block) {
   if (!DecodeBlock(block, {}, absl::MakeSpan(records)).ok()) return {};
   // Whatever is accepted must survive another round trip.
   ByteBuffer bytes;
-  EncodeBlock<T>(records, {}, bytes);
+  EncodeBlock<T>(records, {.codec = block.codec, .always_describe = !block.description.empty()},
+                 bytes);
   std::string_view rest = bytes.view();
   std::vector<T> again(block.rows);
   CHECK_OK(DecodeBlock(ConsumeBlock(rest).value(), {}, absl::MakeSpan(again)));
   return records;
 }
 
-void ReadInPlace(const Reading& record) try {
+bool ReadsInPlace(const Reading& record) try {
   (void)record.Read()->totalSize();
-} catch (
-    const std::exception&) {  // NOLINT(bugprone-empty-catch): the right answer to a bad pointer.
+  return true;
+} catch (const std::exception&) {
+  return false;  // The right answer to a bad pointer.
 }
 
 void DecodeEveryWay(std::string_view input, size_t type) {
@@ -63,11 +67,11 @@ void DecodeEveryWay(std::string_view input, size_t type) {
   WriteJsonLines(*block, out).IgnoreError();
   if (type < 2) DecodeAs<Everything>(*block);
   if (type == 1) DecodeAs<Evolved>(*block);
-  if (type == 2) DecodeAs<weir::test::Order>(*block);
-  if (type == 3) std::ranges::for_each(DecodeAs<Reading>(*block), ReadInPlace);
+  if (type == 2 || type == 3) DecodeAs<weir::test::Order>(*block);
+  if (type == 4) std::ranges::for_each(DecodeAs<Reading>(*block), ReadsInPlace);
 }
 
-std::array<std::string, 4> SoundBlocks() {
+std::array<std::string, 5> SoundBlocks() {
   absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);  // Protobuf logs text that isn't UTF-8.
   const auto everything = RandomValues(4).Many<Everything>(3);
   ByteBuffer registered, reflective;
@@ -78,11 +82,12 @@ std::array<std::string, 4> SoundBlocks() {
   (*order.mutable_parent()->mutable_prices())["tea"] = 2;
   const Reading reading = Reading::Build([](auto builder) { builder.setSensor("roof"); });
   return {std::string(registered.view()), std::string(reflective.view()), EncodeValue(order),
+          EncodeValue(order, {.codec = Codec::kReflective}),
           EncodeValue(reading, {.codec = Codec::kReflective})};
 }
 
 void Fuzz(FuzzedDataProvider input) {
-  static const std::array<std::string, 4> sound = SoundBlocks();
+  static const std::array<std::string, 5> sound = SoundBlocks();
   const auto type = input.ConsumeIntegralInRange<size_t>(0, sound.size() - 1);
   std::string bytes = sound[type];
   if (input.ConsumeBool()) {

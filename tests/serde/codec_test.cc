@@ -64,6 +64,19 @@ TEST_P(CodecTest, IntegersOfEveryWidthAndAtTheirLimitsSurvive) {
   }
 }
 
+TEST_P(CodecTest, OneOutlierSurvivesWhereverItLies) {
+  for (size_t at = 0; at < 40; ++at) {
+    for (const size_t size : {0, 16, 17, 33, 64, 65, 300}) {
+      std::vector<std::tuple<int64_t, std::string, std::string>> records;
+      for (size_t i = 0; i < 40; ++i) records.emplace_back(7, "same", std::string(i % 3, 'v'));
+      std::string text;
+      while (text.size() < size) text.push_back(static_cast<char>(text.size()));
+      records[at] = {size << 30, text, text};
+      ExpectRoundTrip(records);
+    }
+  }
+}
+
 TEST_P(CodecTest, FloatsKeepTheirBits) {
   const std::vector<double> values = {-0.0, std::bit_cast<double>(0xfff8000000000123)};
   const auto decoded = Decode<double>(Encode(values, options())).value();

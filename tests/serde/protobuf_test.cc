@@ -8,6 +8,9 @@
 #include "tests/serde/order.pb.h"
 
 WEIR_REGISTER(weir::test::Order);
+// One type, as two versions of a program declare it.
+WEIR_REGISTER_AS("Old", weir::test::OldOrder);
+WEIR_REGISTER_AS("Old", weir::test::RenumberedOrder);
 
 namespace weir::serde::test {
 namespace {
@@ -48,6 +51,21 @@ TEST(ProtobufTest, MessagesOverwriteUsedOnesUnderBothCodecs) {
   }
 }
 
+TEST(ProtobufTest, OnlyAnUndescribedBlockHoldsProtobufsOwnBytes) {
+  const std::string line = FullOrder().lines(0).SerializeAsString();
+  EXPECT_TRUE(EncodeValue(FullOrder()).contains(line));
+  const std::string described = EncodeValue(FullOrder(), {.always_describe = true});
+  EXPECT_FALSE(described.contains(line));
+  EXPECT_TRUE(MessageDifferencer::Equals(Decode<Order>(described, kStrict)->at(0), FullOrder()));
+}
+
+TEST(ProtobufTest, TheRegisteredCodecRefusesOtherFieldNumbers) {
+  const std::string bytes = EncodeValue(OldOrder());
+  EXPECT_TRUE(Decode<OldOrder>(bytes).ok());
+  EXPECT_THAT(Decode<weir::test::RenumberedOrder>(bytes),
+              Fails(absl::StatusCode::kFailedPrecondition, "written with other fields"));
+}
+
 TEST(ProtobufTest, MapsEncodeAlikeWhateverTheirHistory) {
   Order up, down;
   for (int i = 0; i < 50; ++i) {
@@ -55,14 +73,18 @@ TEST(ProtobufTest, MapsEncodeAlikeWhateverTheirHistory) {
     (*down.mutable_prices())[std::to_string(49 - i)] = 49 - i;
   }
   EXPECT_EQ(EncodeValue(up), EncodeValue(down));
+  EXPECT_EQ(EncodeValue(up, kReflective), EncodeValue(down, kReflective));
 }
 
 TEST(ProtobufTest, UnknownFieldsAreKept) {
   OldOrder old;
   ASSERT_TRUE(old.ParseFromString(FullOrder().SerializeAsString()));
-  Order order;
-  ASSERT_TRUE(order.ParseFromString(Decode<OldOrder>(EncodeValue(old))->at(0).SerializeAsString()));
-  EXPECT_TRUE(MessageDifferencer::Equals(order, FullOrder()));
+  for (const CodecOptions options : {kStrict, kReflective}) {
+    Order order;
+    ASSERT_TRUE(order.ParseFromString(
+        Decode<OldOrder>(EncodeValue(old, options))->at(0).SerializeAsString()));
+    EXPECT_TRUE(MessageDifferencer::Equals(order, FullOrder()));
+  }
 }
 
 TEST(ProtobufTest, FieldsHaveNamesThatOtherTypesCanMatch) {
@@ -77,14 +99,14 @@ TEST(ProtobufTest, FieldsHaveNamesThatOtherTypesCanMatch) {
   EXPECT_EQ(Json(Decode<Summary>(bytes)->at(0)), R"({"lines":[{"count":2},{"count":0}]})");
   const auto old = Decode<OldOrder>(bytes).value();
   EXPECT_EQ(old[0].id(), -3);
-  EXPECT_EQ(Decode<Order>(EncodeValue(old[0]))->at(0).id(), -3);
+  EXPECT_EQ(Decode<Order>(EncodeValue(old[0], kReflective))->at(0).id(), -3);
 }
 
 TEST(ProtobufTest, RegistrationCoversNestedMessages) {
-  EXPECT_EQ(CheckRegistry(), absl::OkStatus());
   EXPECT_EQ(CodecFor(Describe<Order>(), {}), Codec::kRegistered);
-  EXPECT_THAT(RequireRegistered({{&Describe<OldOrder>(), "the cache"}}),
-              Fails(absl::StatusCode::kFailedPrecondition, "WEIR_REGISTER(weir::test::OldOrder);"));
+  EXPECT_THAT(
+      RequireRegistered({{&Describe<Order::Line>(), "the cache"}}),
+      Fails(absl::StatusCode::kFailedPrecondition, "WEIR_REGISTER(weir::test::Order_Line);"));
 }
 
 }  // namespace

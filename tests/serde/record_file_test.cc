@@ -88,6 +88,20 @@ TEST(RecordFileTest, ALaterStructReadsAnEarlierFile) {
   EXPECT_EQ(Json(read), R"([{"page":"home","seconds":30}])");
 }
 
+TEST(RecordFileTest, ABlockThatClaimsTooManyRecordsIsRefusedThoughItsChecksumIsRight) {
+  std::string file = Write(std::vector<int>(2048));
+  const size_t payload_start = 8 + kFrameHeaderSize;
+  std::string payload =
+      file.substr(payload_start, FrameSize(file.substr(8)).value() - kFrameHeaderSize);
+  payload[4] = 1;  // 2049 rows.
+  const FrameEncoder::Frame frame = FrameEncoder(std::nullopt).Encode(payload);
+  file.replace(8, kFrameHeaderSize, frame.header.data(), kFrameHeaderSize);
+  file.replace(payload_start, payload.size(), payload);
+  std::vector<int> read;
+  EXPECT_THAT(Read(file, read), Fails(kDataLoss, "claims 2049 records"));
+  EXPECT_TRUE(read.empty());
+}
+
 TEST(RecordFileTest, AFailedWriteIsNeverFollowedByASuccess) {
   int writes = 0;
   RecordFileWriter writer(
