@@ -27,6 +27,8 @@ class ClusterListener {
   virtual void WorkerDraining(WorkerId worker) = 0;
   // Nothing more comes under this id.
   virtual void WorkerLost(WorkerId worker, absl::Status cause) = 0;
+  // Something at one of the addresses of a name answers, but will not do. Said once.
+  virtual void WorkerUnusable(const absl::Status& /*cause*/) {}
 
   virtual void TaskDone(WorkerId worker, AttemptId attempt, std::string outcome) = 0;
   // The attempt never started: it was cancelled while it waited for a slot, or the worker drains.
@@ -50,6 +52,10 @@ class Cluster {
                       std::shared_ptr<const std::string> update) = 0;
   virtual void Run(WorkerId worker, uint32_t generation, AttemptId attempt, std::string task) = 0;
   virtual void Cancel(WorkerId worker, uint32_t generation, AttemptId attempt) = 0;
+
+  // Gives up a worker that others cannot reach: it is lost, and stays out for some minutes unless
+  // it restarts. The listener may still hear what was on its way.
+  virtual void Dismiss(WorkerId /*worker*/) {}
 };
 
 // Starts threads, a child executor or sessions on workers, as `options` say, and returns once the

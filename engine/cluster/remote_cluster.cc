@@ -6,10 +6,14 @@
 #include <utility>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/log/globals.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
 #include "engine/cluster/messages.h"
 #include "engine/cluster/program.h"
 #include "engine/cluster/worker_connection.h"
@@ -22,6 +26,10 @@ namespace weir {
 namespace {
 
 constexpr absl::Duration kRedialInterval = absl::Milliseconds(500);
+// For an address that has answered with another cluster's certificate, or the like.
+constexpr absl::Duration kUnusableInterval = absl::Seconds(10);
+// Each return of a worker that is still cut off costs the job a timeout and some work.
+constexpr absl::Duration kDismissalTime = absl::Minutes(5);
 // Workers that take longer to clean up finish that by themselves.
 constexpr absl::Duration kCloseLimit = absl::Seconds(3);
 
@@ -30,8 +38,13 @@ struct Dial {
   std::unique_ptr<WorkerConnection> connection;  // Null once the dial has ended.
   std::string instance;                          // Who answered, if anyone has.
   std::optional<absl::Status> outcome;           // Set once the worker has joined, or will not.
+  absl::Time redial_after = absl::InfinitePast();
   std::jthread thread;
 };
+
+absl::Status CannotUse(const std::string& worker, const absl::Status& cause) {
+  return Annotate(cause, absl::StrCat("cannot use worker ", worker));
+}
 
 class RemoteCluster final : public Cluster {
  public:
@@ -47,7 +60,7 @@ class RemoteCluster final : public Cluster {
     if (redialler_.joinable()) redialler_.join();
     std::vector<std::jthread> threads;  // Joined once the lock is released.
     const absl::MutexLock lock(mu_);
-    for (const auto& [worker, link] : joined_) link->SendClose();
+    for (const auto& [worker, dial] : joined_) dial->connection->link().SendClose();
     const auto closed = [this]() ABSL_SHARED_LOCKS_REQUIRED(mu_) { return joined_.empty(); };
     mu_.AwaitWithTimeout(absl::Condition(&closed), kCloseLimit);
     for (const auto& [address, dial] : dials_) {
@@ -57,6 +70,9 @@ class RemoteCluster final : public Cluster {
   }
 
   absl::Status Start() {
+    // Unless the program has set up logging, gRPC's notes on a failed dial precede our own error.
+    const absl::Cleanup restore = [level = absl::MinLogLevel()] { absl::SetMinLogLevel(level); };
+    absl::SetMinLogLevel(std::max(absl::MinLogLevel(), absl::LogSeverityAtLeast::kWarning));
     for (WorkerName& name : names_) {
       WEIR_RETURN_IF_ERROR(name.AwaitAddresses());
       DialNewAddresses(name);
@@ -81,11 +97,19 @@ class RemoteCluster final : public Cluster {
     Send(worker, CancelMessage(generation, attempt), nullptr);
   }
 
+  void Dismiss(WorkerId worker) override {
+    const absl::MutexLock lock(mu_);
+    if (const auto found = joined_.find(worker); found != joined_.end()) {
+      dismissed_until_[found->second->instance] = absl::Now() + kDismissalTime;
+      found->second->connection->link().Cancel();
+    }
+  }
+
  private:
   void Send(WorkerId worker, const wire::Message& message, Payload payload) {
     const absl::MutexLock lock(mu_);
     if (const auto found = joined_.find(worker); found != joined_.end()) {
-      found->second->Send(message, std::move(payload));
+      found->second->connection->link().Send(message, std::move(payload));
     }
   }
 
@@ -99,7 +123,7 @@ class RemoteCluster final : public Cluster {
         return !outcome.ok();
       };
       if (std::ranges::all_of(name.addresses(), has_failed)) {
-        return Annotate(failure, absl::StrCat("cannot use worker ", name.text()));
+        return CannotUse(name.text(), failure);
       }
     }
     return absl::OkStatus();
@@ -109,9 +133,14 @@ class RemoteCluster final : public Cluster {
     while (!closing_.WaitForNotificationWithTimeout(kRedialInterval)) {
       {
         const absl::MutexLock lock(mu_);
+        absl::erase_if(dismissed_until_,
+                       [](const auto& entry) { return entry.second < absl::Now(); });
+        for (const auto& [address, dial] : dials_) ReportIfUnusable(address, *dial);
         // A second address of a worker is left alone while the first is in use.
         absl::erase_if(dials_, [this](const auto& entry) ABSL_SHARED_LOCKS_REQUIRED(mu_) {
-          return entry.second->connection == nullptr && !claims_.contains(entry.second->instance);
+          const Dial& dial = *entry.second;
+          return dial.connection == nullptr && !claims_.contains(dial.instance) &&
+                 dial.redial_after < absl::Now();
         });
       }
       for (WorkerName& name : names_) {
@@ -119,6 +148,18 @@ class RemoteCluster final : public Cluster {
         DialNewAddresses(name);
       }
     }
+  }
+
+  // A worker that is absent or on its way out is no news.
+  void ReportIfUnusable(const std::string& address, Dial& dial) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    const absl::Status outcome = dial.outcome.value_or(absl::OkStatus());
+    if (outcome.ok() || absl::IsUnavailable(outcome) || absl::IsCancelled(outcome) ||
+        absl::IsDeadlineExceeded(outcome) || outcome.message() == kWorkerIsDraining ||
+        dial.redial_after != absl::InfinitePast()) {
+      return;
+    }
+    dial.redial_after = absl::Now() + kUnusableInterval;
+    if (reported_.insert(address).second) listener_->WorkerUnusable(CannotUse(address, outcome));
   }
 
   void DialNewAddresses(const WorkerName& name) {
@@ -142,7 +183,7 @@ class RemoteCluster final : public Cluster {
 
     Link& link = dial.connection->link();
     const absl::Status launched = program_->Launch(*hello, link);
-    const std::optional<WorkerId> worker = launched.ok() ? Join(link) : std::nullopt;
+    const std::optional<WorkerId> worker = launched.ok() ? Join(dial) : std::nullopt;
     if (worker.has_value()) {
       listener_->WorkerJoined(*worker, {address, hello->slots(), hello->memory()});
     }
@@ -166,6 +207,7 @@ class RemoteCluster final : public Cluster {
       dial.outcome = hello.status();
       return false;
     }
+    if (dismissed_until_.contains(hello->instance())) return false;
     dial.instance = hello->instance();
     const auto [claim, is_first] = claims_.emplace(dial.instance, &dial);
     dial.outcome = claim->second->outcome;
@@ -179,10 +221,10 @@ class RemoteCluster final : public Cluster {
     }
   }
 
-  std::optional<WorkerId> Join(Link& link) {
+  std::optional<WorkerId> Join(const Dial& dial) {
     const absl::MutexLock lock(mu_);
     if (closing_.HasBeenNotified()) return std::nullopt;
-    joined_[next_worker_] = &link;
+    joined_[next_worker_] = &dial;
     return next_worker_++;
   }
 
@@ -223,7 +265,10 @@ class RemoteCluster final : public Cluster {
   absl::flat_hash_map<std::string, std::unique_ptr<Dial>> dials_ ABSL_GUARDED_BY(mu_);
   // By instance: the one dial through which each worker is used.
   absl::flat_hash_map<std::string, const Dial*> claims_ ABSL_GUARDED_BY(mu_);
-  absl::flat_hash_map<WorkerId, Link*> joined_ ABSL_GUARDED_BY(mu_);
+  absl::flat_hash_map<WorkerId, const Dial*> joined_ ABSL_GUARDED_BY(mu_);
+  absl::flat_hash_map<std::string, absl::Time> dismissed_until_
+      ABSL_GUARDED_BY(mu_);                                         // By instance.
+  absl::flat_hash_set<std::string> reported_ ABSL_GUARDED_BY(mu_);  // Unusable addresses.
   WorkerId next_worker_ ABSL_GUARDED_BY(mu_) = 0;
 
   std::thread redialler_;

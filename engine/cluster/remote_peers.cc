@@ -6,21 +6,18 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "engine/rpc/packet.h"
 #include "engine/rpc/protocol.h"
 #include "engine/rpc/transport.h"
-#include "serde/status.h"
 
 namespace weir {
 namespace {
 
 struct Peer {
   Peer(const std::string& address, const Credentials& credentials)
-      : address(address), channel(address, credentials) {}
+      : channel(address, credentials) {}
 
-  const std::string address;
   const Channel channel;
   // A channel that failed to connect refuses calls for a while, even once the worker is back.
   std::atomic<bool> failed = false;
@@ -36,9 +33,8 @@ class FetchStream final : public ChunkStream {
   absl::StatusOr<std::string_view> Next() override {
     // The peer may be slow to persist; the channel's keepalive notices one that is frozen.
     const absl::StatusOr<std::string_view> bytes = stream_->Read(absl::InfiniteDuration());
-    if (bytes.ok()) return bytes;
-    if (!absl::IsCancelled(bytes.status())) peer_->failed = true;
-    return Annotate(bytes.status(), absl::StrCat("fetching from ", peer_->address));
+    if (!bytes.ok() && !absl::IsCancelled(bytes.status())) peer_->failed = true;
+    return bytes;
   }
 
   void Cancel() override { stream_->Cancel(); }

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/driver/interrupt.h"
 #include "engine/executor/result_sinks.h"
+#include "engine/plan/flags.h"
 #include "serde/status.h"
 
 namespace weir {
@@ -15,6 +16,8 @@ namespace {
 
 using scheduler::Blame;
 
+// Without --report, a long program remembers only so many of the stages that are gone.
+constexpr size_t kRecentStages = 500;
 constexpr absl::Duration kTickPeriod = absl::Milliseconds(50);
 // Long enough for Kubernetes to restart a pod.
 constexpr absl::Duration kWaitForWorkers = absl::Seconds(30);
@@ -32,6 +35,10 @@ bool IsLoopback(std::string_view address) {
   return address.empty() || address.starts_with("127.") || address.starts_with("[::1]");
 }
 
+std::string OnWorker(const WorkerInfo& worker, const std::string& message) {
+  return worker.address.empty() ? message : absl::StrCat("worker ", worker.address, ", ", message);
+}
+
 }  // namespace
 
 void Coordinator::Declare(Stage stage, std::vector<StageId> parents) {
@@ -45,7 +52,10 @@ void Coordinator::Evict(StageId stage) { Deliver(scheduler::StageEvicted{stage})
 
 void Coordinator::Release(StageId stage) {
   Deliver(scheduler::StageReleased{stage});
-  if (!options_.report.empty()) AddStage(stages_.at(stage), released_);
+  AddStage(stages_.at(stage), released_);
+  if (options_.report.empty() && released_.stages.size() > 2 * kRecentStages) {
+    released_.stages.erase(released_.stages.begin(), released_.stages.end() - kRecentStages);
+  }
   stages_.erase(stage);
   for (auto& [id, worker] : workers_) worker.executor.DropStage(stage);
 }
@@ -62,13 +72,19 @@ void Coordinator::Submit(std::vector<StageId> targets, bool delivers, JobDone do
 }
 
 void Coordinator::WorkerJoined(WorkerId worker, WorkerInfo info) {
-  const int slots = info.slots;
+  const int slots = info.slots = UsableSlots(info);
+  if (slots == 0) {
+    WorkerUnusable(absl::ResourceExhaustedError(absl::StrCat(
+        "cannot use worker ", info.address, ": its --memory, ", FormatByteSize(info.memory),
+        ", is less than this program's tasks were planned for")));
+  }
   workers_.emplace(worker, Worker{std::move(info), ExecutorMirror(cluster_, worker)});
   Recount();
   Deliver(scheduler::WorkerJoined{worker, slots});
 }
 
 void Coordinator::WorkerDraining(WorkerId worker) {
+  if (!workers_.contains(worker)) return;
   workers_.at(worker).draining = true;
   last_worker_news_ = absl::StrCat(workers_.at(worker).info.address, " is shutting down");
   Recount();
@@ -76,41 +92,34 @@ void Coordinator::WorkerDraining(WorkerId worker) {
 }
 
 void Coordinator::WorkerLost(WorkerId worker, const absl::Status& cause) {
-  // A reader of the worker's shuffle output cannot finish, and would wait out a frozen peer.
-  absl::flat_hash_map<StageId, bool> had_shuffle_output;
-  for (const auto& [id, run] : stages_) {
-    had_shuffle_output[id] =
-        run.stage().kind == Stage::Kind::kShuffle && !run.OutputsOn(worker).empty();
-  }
-  for (const auto& [id, attempt] : attempts_) {
-    const auto run = stages_.find(attempt.task.stage);
-    if (run == stages_.end()) continue;
-    if (std::ranges::any_of(run->second.stage().spec.operators, [&](const OperatorSpec& op) {
-          return op.reads.has_value() && had_shuffle_output[*op.reads];
-        })) {
-      Do(scheduler::CancelAttempt{id, attempt.worker});
-    }
-  }
+  if (workers_.erase(worker) == 0) return;
   for (const AttemptId attempt : AttemptsOn(worker)) attempts_.erase(attempt);
-  workers_.erase(worker);
-  last_worker_news_ = cause.message();
+  CancelReadersOf(worker);
+  WorkerUnusable(cause);
   Recount();
   Deliver(scheduler::WorkerLost{worker});
 }
 
+void Coordinator::WorkerUnusable(const absl::Status& cause) {
+  last_worker_news_ = cause.message();
+  progress_.Note(last_worker_news_);
+}
+
 void Coordinator::TaskDone(WorkerId worker, AttemptId attempt, TaskOutcome outcome) {
-  if (attempts_.erase(attempt) == 0) return;
+  const auto ended = attempts_.extract(attempt);
+  if (ended.empty()) return;
   if (outcome.error_code == 0) {
     outcome_ = std::move(outcome);
     return Deliver(scheduler::AttemptSucceeded{attempt, outcome_.output.checksum});
   }
-  const std::string& address = workers_.at(worker).info.address;
-  const absl::Status error(
-      static_cast<absl::StatusCode>(outcome.error_code),
-      address.empty() ? outcome.error : absl::StrCat("worker ", address, ", ", outcome.error));
+  const absl::Status error(static_cast<absl::StatusCode>(outcome.error_code),
+                           OnWorker(workers_.at(worker).info, outcome.error));
   if (outcome.lost_outputs.empty()) {
     Deliver(scheduler::AttemptFailed{attempt, BlameFor(error.code()), error});
   } else {
+    if (absl::IsUnavailable(error)) {
+      SeparateFromHolder(ended.mapped(), outcome.lost_outputs.front(), error);
+    }
     Deliver(scheduler::FetchFailed{attempt, std::move(outcome.lost_outputs), error});
   }
 }
@@ -121,18 +130,18 @@ void Coordinator::TaskRefused(AttemptId attempt) {
 }
 
 void Coordinator::ExecutorDied(WorkerId worker, AttemptId culprit, const std::string& report) {
+  if (!workers_.contains(worker)) return;
   Worker& dead = workers_.at(worker);
   dead.executor.Restart();
   const std::vector<AttemptId> attempts = AttemptsOn(worker);
   scheduler::OutputsLost held;
   for (const auto& [id, run] : stages_) {
-    if (run.stage().spec.level != CacheLevel::kDisk)
+    if (run.stage().spec.level != CacheLevel::kDisk) {
       held.outputs.append_range(run.OutputsOn(worker));
+    }
   }
   Deliver(std::move(held));
-  const absl::Status error = absl::InternalError(
-      dead.info.address.empty() ? report
-                                : absl::StrCat("worker ", dead.info.address, ", ", report));
+  const absl::Status error = absl::InternalError(OnWorker(dead.info, report));
   for (const AttemptId attempt : attempts) {
     attempts_.erase(attempt);
     const bool blamed = culprit == 0 || culprit == attempt;
@@ -260,6 +269,59 @@ void Coordinator::Do(const scheduler::FinishJob& command) {
   std::move(job.done)(std::move(results));
 }
 
+// A task's memory is fixed with its stage, so a small worker that comes later runs fewer at a time.
+int Coordinator::UsableSlots(const WorkerInfo& info) const {
+  int64_t slots = info.slots;
+  for (const auto& [id, run] : stages_) {
+    slots = std::min(slots, info.memory / std::max<int64_t>(run.stage().spec.task_memory, 1));
+  }
+  return static_cast<int>(slots);
+}
+
+// They cannot finish, and would wait out a frozen peer.
+void Coordinator::CancelReadersOf(WorkerId worker) {
+  absl::flat_hash_map<StageId, std::vector<TaskRange>> lost;
+  for (const auto& [id, run] : stages_) lost[id] = run.PartitionsOn(worker);
+  for (const auto& [id, attempt] : attempts_) {
+    const auto run = stages_.find(attempt.task.stage);
+    if (run == stages_.end()) continue;
+    const Stage& stage = run->second.stage();
+    const TaskRange& task = run->second.shape().tasks[attempt.task.task];
+    const auto reads_lost = [&](const Leaf& leaf) {
+      const std::optional<StageId>& parent = stage.spec.operators[leaf.op].reads;
+      return parent.has_value() && std::ranges::any_of(lost[*parent], [&](const TaskRange& part) {
+               return leaf.whole ||
+                      (task.begin < leaf.offset + part.end && leaf.offset + part.begin < task.end);
+             });
+    };
+    if (std::ranges::any_of(stage.leaves, reads_lost)) {
+      Do(scheduler::CancelAttempt{id, attempt.worker});
+    }
+  }
+}
+
+// Two workers that reach the driver but not each other would lose each other's output for ever, so
+// one goes: the one that is cut off from more peers.
+void Coordinator::SeparateFromHolder(const Attempt& reader, AttemptId output,
+                                     const absl::Status& cause) {
+  std::optional<WorkerId> holder;
+  for (const auto& [id, run] : stages_) {
+    if (!holder.has_value()) holder = run.HolderOf(output);
+  }
+  if (!holder.has_value() || *holder == reader.worker) return;
+  const std::string& reader_address = workers_.at(reader.worker).info.address;
+  const std::string& holder_address = workers_.at(*holder).info.address;
+  cut_off_from_[reader_address].insert(holder_address);
+  cut_off_from_[holder_address].insert(reader_address);
+  const WorkerId leaver =
+      cut_off_from_[reader_address].size() > cut_off_from_[holder_address].size() ? reader.worker
+                                                                                  : *holder;
+  cluster_.Dismiss(leaver);
+  WorkerLost(leaver,
+             Annotate(cause, absl::StrCat("gave up worker ", workers_.at(leaver).info.address,
+                                          ", which is cut off from another")));
+}
+
 std::vector<AttemptId> Coordinator::AttemptsOn(WorkerId worker) const {
   std::vector<AttemptId> attempts;
   for (const auto& [id, attempt] : attempts_) {
@@ -280,7 +342,7 @@ void Coordinator::CancelJobs(const absl::Status& reason, std::optional<StageId> 
 void Coordinator::Recount() {
   Capacity capacity = {.slots = 0, .task_memory = std::numeric_limits<int64_t>::max()};
   for (const auto& [id, worker] : workers_) {
-    if (worker.draining) continue;
+    if (worker.draining || worker.info.slots == 0) continue;
     capacity.slots += worker.info.slots;
     // A quarter is left for caches, which also get whatever tasks do not use.
     capacity.task_memory =

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,7 @@ class Coordinator {
   void WorkerJoined(WorkerId worker, WorkerInfo info);
   void WorkerDraining(WorkerId worker);
   void WorkerLost(WorkerId worker, const absl::Status& cause);
+  void WorkerUnusable(const absl::Status& cause);
   void TaskDone(WorkerId worker, AttemptId attempt, TaskOutcome outcome);
   void TaskRefused(AttemptId attempt);
   void ExecutorDied(WorkerId worker, AttemptId culprit, const std::string& report);
@@ -82,6 +84,9 @@ class Coordinator {
   void Do(const scheduler::FinishJob& command);
 
   void SendInputs(const StageRun& run, const TaskRange& range, ExecutorMirror& executor);
+  int UsableSlots(const WorkerInfo& info) const;
+  void CancelReadersOf(WorkerId worker);
+  void SeparateFromHolder(const Attempt& reader, AttemptId output, const absl::Status& cause);
   std::vector<AttemptId> AttemptsOn(WorkerId worker) const;
   void CancelJobs(const absl::Status& reason, std::optional<StageId> with_target = std::nullopt);
   void Recount();
@@ -105,6 +110,8 @@ class Coordinator {
   Capacity capacity_;
   std::optional<absl::Time> without_workers_since_;
   std::string last_worker_news_;
+  // By address: the peers with which a worker's transfers have failed, in either direction.
+  std::map<std::string, std::set<std::string>> cut_off_from_;
   Counters counters_;
   Report released_;  // Of the stages that are gone.
   ProgressLine progress_;

@@ -1,6 +1,9 @@
 #include "engine/driver/driver.h"
 
+#include <unistd.h>
+
 #include <atomic>
+#include <cerrno>
 #include <future>
 #include <optional>
 #include <thread>
@@ -12,6 +15,7 @@
 #include "engine/cluster/cluster.h"
 #include "engine/driver/coordinator.h"
 #include "engine/driver/mailbox.h"
+#include "engine/io/file.h"
 #include "serde/status.h"
 
 namespace weir {
@@ -53,7 +57,16 @@ std::vector<serde::TypeUse> EncodedTypes(const std::vector<Sink>& sinks) {
       }
     }
   }
+  std::erase_if(uses, [](const serde::TypeUse& use) { return use.type == nullptr; });  // Tables.
   return uses;
+}
+
+// The report is written last, when it is too late to correct its path.
+absl::Status CheckReportFolder(const std::string& report) {
+  if (report.empty() || access(report.c_str(), W_OK) == 0) return absl::OkStatus();
+  const std::string folder = report.substr(0, report.rfind('/') + 1) + ".";
+  if (errno == ENOENT && access(folder.c_str(), W_OK) == 0) return absl::OkStatus();
+  return Annotate(FileError(errno, "create", report), "--report");
 }
 
 class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
@@ -110,11 +123,10 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
     return Ask([&](Coordinator& c) { return c.counter(name); });
   }
 
-  std::string Report(const absl::Status& outcome) override {
-    weir::Report report = Ask([](Coordinator& c) { return c.MakeReport(); });
-    report.error = outcome.message();
+  Report MakeReport() override {
+    Report report = Ask([](Coordinator& c) { return c.MakeReport(); });
     report.seconds = absl::ToDoubleSeconds(absl::Now() - start_);
-    return ReportJson(std::move(report));
+    return report;
   }
 
  private:
@@ -190,6 +202,9 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
   void WorkerLost(WorkerId worker, absl::Status cause) override {
     mailbox_->Post([=](Coordinator& c) { c.WorkerLost(worker, cause); });
   }
+  void WorkerUnusable(const absl::Status& cause) override {
+    mailbox_->Post([=](Coordinator& c) { c.WorkerUnusable(cause); });
+  }
   void TaskDone(WorkerId worker, AttemptId attempt, std::string outcome) override {
     mailbox_->Post([=, outcome = DecodeMessage<TaskOutcome>(outcome)](Coordinator& c) mutable {
       c.TaskDone(worker, attempt, std::move(outcome));
@@ -218,9 +233,15 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
 
 absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(const Options& options,
                                                       const std::vector<std::string>& argv) {
+  WEIR_RETURN_IF_ERROR(CheckReportFolder(options.report));
   auto driver = std::make_unique<ThreadedDriver>(options);
-  WEIR_RETURN_IF_ERROR(driver->Start(argv));
-  return driver;
+  const absl::Status started = driver->Start(argv);
+  if (started.ok()) return driver;
+  // Otherwise an earlier run's report would pass for this one's.
+  if (!options.report.empty()) {
+    WriteFile(options.report, ReportJson({.error = std::string(started.message())})).IgnoreError();
+  }
+  return started;
 }
 
 }  // namespace weir

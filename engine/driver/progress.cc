@@ -42,4 +42,9 @@ void ProgressLine::Erase() {
   if (!std::exchange(shown_, "").empty()) absl::FPrintF(stderr, "\r\033[K");
 }
 
+void ProgressLine::Note(std::string_view text) {
+  Erase();
+  absl::FPrintF(stderr, "weir: %s\n", text);
+}
+
 }  // namespace weir

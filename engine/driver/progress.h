@@ -19,6 +19,8 @@ class ProgressLine {
   bool enabled() const { return enabled_; }
   void Show(size_t finished, size_t tasks, absl::Duration elapsed, std::string_view title);
   void Erase();
+  // Prints a line that stays, on a terminal or not.
+  void Note(std::string_view text);
 
  private:
   const bool enabled_;

@@ -1,5 +1,6 @@
 #include "engine/driver/stage_run.h"
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
 
@@ -66,6 +67,7 @@ void StageRun::Accept(uint32_t index, AttemptId attempt, WorkerId worker, TaskOu
   for (size_t i = 0; i < operator_stats_.size(); ++i) {
     operator_stats_[i].rows += outcome.operators[i].rows;
     operator_stats_[i].bytes_read += outcome.operators[i].bytes_read;
+    operator_stats_[i].nanoseconds += outcome.operators[i].nanoseconds;
     operator_stats_[i].traffic += outcome.operators[i].traffic;
     operator_stats_[i].spilled += outcome.operators[i].spilled;
   }
@@ -88,6 +90,24 @@ std::vector<AttemptId> StageRun::OutputsOn(WorkerId worker) const {
   return outputs;
 }
 
+TaskRange StageRun::PartitionsOf(size_t task) const {
+  if (shape_.keeps_partitions) return shape_.tasks[task];
+  return {.end = stage_.spec.operators.back().partitions};
+}
+
+std::vector<TaskRange> StageRun::PartitionsOn(WorkerId worker) const {
+  std::vector<TaskRange> ranges;
+  for (size_t i = 0; i < tasks_.size(); ++i) {
+    if (tasks_[i].attempt != 0 && tasks_[i].worker == worker) ranges.push_back(PartitionsOf(i));
+  }
+  return ranges;
+}
+
+std::optional<WorkerId> StageRun::HolderOf(AttemptId output) const {
+  const auto task = std::ranges::find(tasks_, output, &Task::attempt);
+  return task == tasks_.end() ? std::nullopt : std::optional(task->worker);
+}
+
 StageResult StageRun::TakeResult() {
   StageResult result = {.memory_bytes = memory_bytes_};
   for (Task& task : tasks_) {
@@ -103,10 +123,9 @@ const std::shared_ptr<const std::string>& StageRun::TableMessage(
   ExecutorUpdate update;
   OutputTable& table = update.table.emplace();
   table.stage = stage_.spec.id;
-  const TaskRange everything = {.end = stage_.spec.operators.back().partitions};
   for (size_t i = 0; i < tasks_.size(); ++i) {
     const Task& task = tasks_[i];
-    const TaskRange& held = shape_.keeps_partitions ? shape_.tasks[i] : everything;
+    const TaskRange held = PartitionsOf(i);
     table.entries.push_back({task.attempt, task.worker, held.begin, held.end});
     if (!table.addresses.contains(task.worker)) table.addresses[task.worker] = address(task.worker);
   }

@@ -39,6 +39,9 @@ class StageRun {
 
   size_t finished_tasks() const { return finished_; }
   std::vector<AttemptId> OutputsOn(WorkerId worker) const;
+  // The partitions that are incomplete without the outputs on `worker`.
+  std::vector<TaskRange> PartitionsOn(WorkerId worker) const;
+  std::optional<WorkerId> HolderOf(AttemptId output) const;
   int64_t memory_bytes() const { return memory_bytes_; }
   // REQUIRES: every task has finished.
   StageResult TakeResult();
@@ -64,6 +67,8 @@ class StageRun {
     std::string result;
     Counters counters;
   };
+
+  TaskRange PartitionsOf(size_t task) const;
 
   Stage stage_;
   StageShape shape_;

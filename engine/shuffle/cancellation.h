@@ -6,6 +6,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "engine/shuffle/peer_client.h"
 
 namespace weir {
@@ -22,6 +23,13 @@ class Cancellation {
   bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
   absl::Status Check() const {
     return cancelled() ? absl::CancelledError("the task was cancelled") : absl::OkStatus();
+  }
+
+  // Returns early, with Check()'s error, if the task is cancelled.
+  absl::Status Sleep(absl::Duration duration) {
+    const absl::MutexLock lock(mu_);
+    mu_.AwaitWithTimeout(absl::Condition(this, &Cancellation::cancelled), duration);
+    return Check();
   }
 
   // `stream` must live until Unwatch().

@@ -2,10 +2,10 @@
 
 // What a worker sends in answer to a FetchRequest.
 //
-//   stream := piece*  (end | failure)     pieces by partition, then in the order of the request
-//   piece  := header(output's index in the request, partition, size)  frame[size]
-//   end    := header(0, kEndOfStream, 0)
-//   failure:= header(output's index in the request, kOutputLost, size)  message[size]
+//   stream  := piece* end | failure       pieces by partition, then in the order of the request
+//   piece   := header(output's index in the request, partition, size)  frame[size]
+//   end     := header(0, kEndOfStream, 0)
+//   failure := header(count, kOutputLost, size of the rest)  output:u64le[count]  message
 
 #include <cstdint>
 

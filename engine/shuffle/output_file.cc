@@ -9,12 +9,15 @@
 #include <limits>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "serde/status.h"
 
 namespace weir {
 namespace {
 
+constexpr std::string_view kExtension = ".out";
 constexpr std::array<char, 8> kMagic = {'W', 'E', 'I', 'R', 'O', 'U', 'T', '1'};
 
 struct Footer {
@@ -53,7 +56,15 @@ absl::StatusOr<std::vector<FrameEntry>> ReadIndex(const File& file) {
 }  // namespace
 
 std::string OutputPath(std::string_view folder, AttemptId output) {
-  return absl::StrCat(folder, "/", output, ".out");
+  return absl::StrCat(folder, "/", output, kExtension);
+}
+
+std::optional<AttemptId> OutputNamed(std::string_view file_name) {
+  AttemptId output = 0;
+  if (absl::ConsumeSuffix(&file_name, kExtension) && absl::SimpleAtoi(file_name, &output)) {
+    return output;
+  }
+  return std::nullopt;
 }
 
 absl::StatusOr<OutputFileWriter> OutputFileWriter::Create(std::string path) {

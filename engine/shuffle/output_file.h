@@ -8,6 +8,7 @@
 //   footer := entry_count:u64le  checksum(entries):u64le  "WEIROUT1"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,9 @@
 namespace weir {
 
 std::string OutputPath(std::string_view folder, AttemptId output);
+
+// The output whose finished file has this name, if it is such a name.
+std::optional<AttemptId> OutputNamed(std::string_view file_name);
 
 struct FrameEntry {
   uint32_t partition;

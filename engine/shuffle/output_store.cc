@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
+#include <system_error>
 #include <utility>
 
 #include "serde/status.h"
@@ -34,12 +36,16 @@ absl::Status HeldOutput::WriteTo(OutputFileWriter& file) const {
 }
 
 OutputStore::OutputStore(std::string folder, int64_t memory)
-    : folder_(std::move(folder)), budget_(memory, [this] { return MakeRoom(); }) {}
-
-AttemptId OutputStore::NewSpillId() {
-  // An executor that crashed may have left its spills in this folder.
-  return kSpillBit | static_cast<AttemptId>(getpid()) << 32 | spills_++;
+    : folder_(std::move(folder)), budget_(memory, [this] { return MakeRoom(); }) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder_, error), end; entry != end;
+       entry.increment(error)) {
+    const std::optional<AttemptId> output = OutputNamed(entry->path().filename().native());
+    if (!output.has_value() || IsSpill(*output)) unlink(entry->path().c_str());
+  }
 }
+
+AttemptId OutputStore::NewSpillId() { return kSpillBit | spills_++; }
 
 bool OutputStore::IsSpill(AttemptId output) { return (output & kSpillBit) != 0; }
 

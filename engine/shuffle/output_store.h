@@ -40,6 +40,7 @@ struct HeldOutput {
 // Thread-safe.
 class OutputStore {
  public:
+  // Removes what an executor that crashed has left in `folder`, except its tasks' outputs.
   OutputStore(std::string folder, int64_t memory);
 
   const std::string& folder() const { return folder_; }
@@ -69,7 +70,7 @@ class OutputStore {
 
   const std::string folder_;
   MemoryBudget budget_;
-  std::atomic<uint32_t> spills_ = 0;
+  std::atomic<uint64_t> spills_ = 0;
   std::atomic<int64_t> held_bytes_ = 0;
   std::atomic<int64_t> held_limit_ = std::numeric_limits<int64_t>::max();
 

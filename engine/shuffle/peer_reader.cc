@@ -1,13 +1,22 @@
 #include "engine/shuffle/peer_reader.h"
 
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "engine/shuffle/cancellation.h"
 #include "engine/shuffle/lost_outputs.h"
 #include "serde/status.h"
 
 namespace weir {
+namespace {
+
+// A dead worker costs none of this: the driver cancels its readers.
+constexpr absl::Duration kReconnectLimit = absl::Seconds(3);
+constexpr absl::Duration kReconnectPause = absl::Milliseconds(200);
+
+}  // namespace
 
 PeerReader::PeerReader(const Workspace& workspace, std::string address, FetchRequest request)
     : workspace_(workspace), address_(std::move(address)), request_(std::move(request)) {
@@ -33,11 +42,17 @@ absl::StatusOr<std::optional<std::string_view>> PeerReader::Next(uint32_t partit
     request_.begin = partition;
     delivered_ = 0;
   }
+  std::optional<absl::Time> first_failure;
   while (true) {
     auto payload = TryNext(partition, output, frame, decoder);
     if (payload.ok()) return payload;
     WEIR_RETURN_IF_ERROR(workspace_.cancellation->Check());
-    if (std::exchange(refetched_, true)) {
+    if (!first_failure.has_value()) {
+      first_failure = absl::Now();
+    } else if (absl::IsUnavailable(payload.status()) &&
+               absl::Now() - *first_failure < kReconnectLimit) {
+      WEIR_RETURN_IF_ERROR(workspace_.cancellation->Sleep(kReconnectPause));
+    } else {
       absl::Status error = Annotate(payload.status(), absl::StrCat("fetching from ", address_));
       if (!LostOutputs(error).empty()) return error;
       return WithLostOutputs(std::move(error), request_.outputs);
@@ -66,13 +81,20 @@ absl::StatusOr<std::optional<std::string_view>> PeerReader::TryNext(uint32_t par
 absl::Status PeerReader::ReadHeader(serde::ByteBuffer& scratch) {
   PieceHeader& header = header_.emplace();
   WEIR_RETURN_IF_ERROR(Read(reinterpret_cast<char*>(&header), sizeof header));
+  if (header.partition == kOutputLost) return ReadLosses(header, scratch);
   if (header.output >= request_.outputs.size() || header.partition < request_.begin) {
     return absl::DataLossError("the stream is out of order");
   }
-  if (header.partition != kOutputLost) return absl::OkStatus();
-  const AttemptId lost = request_.outputs[header.output];
+  return absl::OkStatus();
+}
+
+absl::Status PeerReader::ReadLosses(PieceHeader header, serde::ByteBuffer& scratch) {
   WEIR_RETURN_IF_ERROR(ReadBody(scratch));
-  return WithLostOutputs(absl::DataLossError(scratch.view()), {lost});
+  const size_t list_size = header.output * sizeof(AttemptId);
+  if (list_size > scratch.size()) return absl::DataLossError("the stream is malformed");
+  std::vector<AttemptId> lost(header.output);
+  scratch.view().copy(reinterpret_cast<char*>(lost.data()), list_size);
+  return WithLostOutputs(absl::DataLossError(scratch.view().substr(list_size)), lost);
 }
 
 absl::Status PeerReader::ReadBody(serde::ByteBuffer& out) {

@@ -15,8 +15,9 @@
 
 namespace weir {
 
-// Reads all that a task needs from one other worker, through one stream. After a broken connection
-// or a damaged frame it fetches the rest again, once. Not thread-safe.
+// Reads all that a task needs from one other worker, through one stream. After a damaged frame it
+// fetches the rest again, once. After a broken connection it keeps trying for a few seconds, and
+// then fails with Unavailable. Not thread-safe.
 class PeerReader {
  public:
   // Starts the transfer.
@@ -38,6 +39,7 @@ class PeerReader {
                                                           serde::ByteBuffer& frame,
                                                           serde::FrameDecoder& decoder);
   absl::Status ReadHeader(serde::ByteBuffer& scratch);
+  absl::Status ReadLosses(PieceHeader header, serde::ByteBuffer& scratch);
   absl::Status ReadBody(serde::ByteBuffer& out);
   absl::Status Read(char* out, size_t size);
 
@@ -49,7 +51,6 @@ class PeerReader {
   std::optional<PieceHeader> header_;
   size_t delivered_ = 0;  // Frames of partition `request_.begin`.
   size_t to_skip_ = 0;
-  bool refetched_ = false;
 };
 
 }  // namespace weir

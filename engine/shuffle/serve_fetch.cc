@@ -57,10 +57,13 @@ class ChunkWriter {
   size_t used_ = 0;
 };
 
-absl::Status ReportLost(uint32_t output, const absl::Status& cause, ChunkWriter& out) {
-  const auto size = static_cast<uint32_t>(cause.message().size());
-  WEIR_RETURN_IF_ERROR(out.Append(PieceHeader{output, kOutputLost, size}));
-  WEIR_RETURN_IF_ERROR(out.Append(cause.message()));
+absl::Status ReportLost(const std::vector<AttemptId>& lost, const absl::Status& cause,
+                        ChunkWriter& out) {
+  std::string body(reinterpret_cast<const char*>(lost.data()), lost.size() * sizeof(AttemptId));
+  body += cause.message();
+  WEIR_RETURN_IF_ERROR(out.Append(PieceHeader{static_cast<uint32_t>(lost.size()), kOutputLost,
+                                              static_cast<uint32_t>(body.size())}));
+  WEIR_RETURN_IF_ERROR(out.Append(body));
   return out.Flush();
 }
 
@@ -86,13 +89,20 @@ absl::Status ServeFetch(const std::string& folder, const FetchRequest& request,
   if (request.end > kMaxPartitions) return absl::InvalidArgumentError("no such partition");
   ChunkWriter out(write);
   std::vector<OutputFileReader> files;
+  std::vector<AttemptId> lost;  // All at once, so that one round recomputes them.
+  absl::Status cause;
   for (const AttemptId output : request.outputs) {
     absl::StatusOr<OutputFileReader> file =
         OutputFileReader::Open(OutputPath(folder, output), request.begin, request.end,
                                request.outputs.size() <= OutputFileReader::kMostKeptOpen);
-    if (!file.ok()) return ReportLost(files.size(), file.status(), out);
-    files.push_back(*std::move(file));
+    if (file.ok()) {
+      files.push_back(*std::move(file));
+    } else {
+      lost.push_back(output);
+      cause = file.status();
+    }
   }
+  if (!lost.empty()) return ReportLost(lost, cause, out);
   for (uint32_t partition = request.begin; partition < request.end; ++partition) {
     for (uint32_t i = 0; i < files.size(); ++i) {
       while (const FrameEntry* entry = files[i].Next(partition)) {
