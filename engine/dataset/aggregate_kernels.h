@@ -2,7 +2,6 @@
 
 // The typed loops of ReduceByKey, AggregateByKey and Distinct.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -14,28 +13,6 @@
 #include "engine/keyed/kernels.h"
 
 namespace weir::internal {
-
-// `fn` either returns the new total, or changes its first argument and returns nothing.
-template <typename Fn, typename Total, typename Value>
-[[gnu::always_inline]] inline void Fold(Fn& fn, Total& total, const Value& value) {
-  if constexpr (!Fn::template kTakes<Total&&, const Value&>) {
-    if constexpr (std::is_void_v<decltype(fn(total, value))>) {
-      fn(total, value);
-    } else {
-      total = Total(fn(total, value));
-    }
-  } else {
-    using Result = decltype(fn(std::move(total), value));
-    static_assert(!std::is_void_v<Result>,
-                  "A function that combines values must return the result, or take its first "
-                  "argument as `Total&` and change it.");
-    if constexpr (std::is_reference_v<Result>) {
-      total = Total(fn(std::move(total), value));  // The result may be `total` itself.
-    } else {
-      total = fn(std::move(total), value);
-    }
-  }
-}
 
 // A policy starts a Row of the groups from an input record, and folds more into it.
 template <typename K, typename V, typename Fn>
@@ -135,27 +112,33 @@ class TypedAggregate final : public AggregateKernel {
  private:
   template <typename In, typename Start, typename Combine>
   void Accumulate(Batch& batch, const uint32_t* ids, Start start, Combine combine) {
-    constexpr size_t kAhead = 16;
     if (groups_.empty()) measured_bytes_ = unmeasured_bytes_ = pinned_bytes_ = 0;
     const absl::Span<In> rows = RowsOf<In>(batch);
     if constexpr (serde::kHasHeap<Total>) unmeasured_bytes_ += batch.MeasureRows(rows.size());
     groups_.Reserve(groups_.size() + rows.size());
     Row* groups = groups_.data();
-    cursor_.batch = &batch;
-    for (size_t row = 0; row < rows.size(); ++row) {
-      __builtin_prefetch(groups + ids[std::min(row + kAhead, rows.size() - 1)]);
-      cursor_.row = row;
-      if (ids[row] == groups_.size()) {
-        groups_.KeepRow([&] { return start(rows[row]); });
-        continue;
-      }
-      combine(groups[ids[row]], rows[row]);
-      if constexpr (serde::kHasViews<Total>) {
-        groups_.Pin(groups[ids[row]].second);  // It may now view the input.
-        pinned_bytes_ += serde::HeapBytes(groups[ids[row]].second);
+    // A pass of its own keeps more cache misses in flight than the loop below could.
+    if (groups_.size() * sizeof(Row) > kBatchBytes) {
+      for (size_t row = 0; row < rows.size(); ++row) {
+        __builtin_prefetch(reinterpret_cast<char*>(groups + ids[row] + 1) - 1);
       }
     }
-    cursor_.batch = nullptr;
+    cursor_.batch = &batch;
+    cursor_.Guard([&] {
+      for (size_t row = 0, known = groups_.size(); row < rows.size(); ++row) {
+        cursor_.row = row;
+        if (ids[row] == known) {
+          groups_.KeepRow([&] { return start(rows[row]); });
+          ++known;
+          continue;
+        }
+        combine(groups[ids[row]], rows[row]);
+        if constexpr (serde::kHasViews<Total>) {
+          groups_.Pin(groups[ids[row]].second);  // It may now view the input.
+          pinned_bytes_ += serde::HeapBytes(groups[ids[row]].second);
+        }
+      }
+    });
   }
 
   Policy policy_;

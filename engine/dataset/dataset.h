@@ -54,13 +54,6 @@ struct Identity {
   }
 };
 
-struct SameKey {
-  template <typename T>
-  std::tuple<> operator()(const T& /*record*/) const {
-    return {};
-  }
-};
-
 }  // namespace internal
 
 // A lazy, partitioned collection of records. A handle is cheap to copy. Transformations only
@@ -138,7 +131,9 @@ class Dataset {
   // fn(V, const V&) -> V, or fn(V&, const V&). It must be associative.
   template <typename F, WEIR_ARG_TYPES>
   Dataset ReduceByKey(F /*fn*/, WEIR_ARGS) const {
-    return ReduceAs<WEIR_FUNCTION(F)>("ReduceByKey", where, WEIR_PACK_ARGS);
+    using Policy =
+        internal::ReducePolicy<internal::KeyType<T>, internal::ValueType<T>, WEIR_FUNCTION(F)>;
+    return Aggregate<Policy>("ReduceByKey", where, Exchange::kByKey, WEIR_PACK_ARGS);
   }
 
   // add(A, const V&) and merge(A, const A&), each as for ReduceByKey. The values go to `add`.
@@ -230,15 +225,16 @@ class Dataset {
   // `fn` is as for ReduceByKey. An empty dataset is an error.
   template <typename F, WEIR_ARG_TYPES>
   absl::StatusOr<T> Reduce(F /*fn*/, WEIR_ARGS) const {
-    using Keyed = std::pair<std::tuple<>, T>;
-    WEIR_ASSIGN_OR_RETURN(
-        std::vector<Keyed> total,
-        Transform<Keyed, internal::Function<internal::SameKey>, internal::KeyByStep>(
-            "Reduce", where, [](Node&) {})
-            .template ReduceAs<WEIR_FUNCTION(F)>("Reduce", where, WEIR_PACK_ARGS)
-            .CollectAs("Reduce", where));
+    const auto fold_partitions = [&](const Dataset& records) {
+      using Op = internal::FoldOperator<T, WEIR_FUNCTION(F)>;
+      return records.template Narrow<T, Op>("Reduce", where, WEIR_PACK_ARGS);
+    };
+    const NodeRef parts =
+        internal::RepartitionNode("Reduce", where, fold_partitions(*this).node_, 1);
+    WEIR_ASSIGN_OR_RETURN(std::vector<T> total,
+                          fold_partitions({*context_, parts}).CollectAs("Reduce", where));
     if (total.empty()) return internal::NothingToReduce(where);
-    return std::move(total[0].second);
+    return T(std::move(total[0]));
   }
 
   // The first `count` records. Computes few more partitions than that needs.
@@ -320,12 +316,6 @@ class Dataset {
     builder.Shuffle(node_, exchange,
                     internal::Around<NewCombiningShuffle, AggregateKernel, Kernel>(), type);
     return Dataset<typename Policy::Row>(*context_, builder.Finish());
-  }
-
-  template <typename Fn>
-  Dataset ReduceAs(std::string_view name, Where where, Pack pack) const {
-    using Policy = internal::ReducePolicy<internal::KeyType<T>, internal::ValueType<T>, Fn>;
-    return Aggregate<Policy>(name, where, Exchange::kByKey, pack);
   }
 
   // Adds this dataset to an operator that needs it by key.

@@ -24,25 +24,25 @@ class Outlet;
 template <typename T>
 class Emitter {
  public:
-  void operator()(T&& record) {
+  [[gnu::always_inline]] void operator()(T&& record) {
     Add([&]() -> T { return std::move(record); });
   }
-  void operator()(const T& record) {
+  [[gnu::always_inline]] void operator()(const T& record) {
     Add([&]() -> T { return record; });
   }
-  void operator()(std::string_view text)
+  [[gnu::always_inline]] void operator()(std::string_view text)
     requires std::is_same_v<T, std::string>
   {
     Add([&] { return T(text); });
   }
-  void operator()(const char* text)
+  [[gnu::always_inline]] void operator()(const char* text)
     requires std::is_same_v<T, std::string>
   {
     Add([&] { return T(text); });
   }
   // emit(key, value).
   template <typename A, typename B, typename... Rest>
-  void operator()(A&& a, B&& b, Rest&&... rest) {
+  [[gnu::always_inline]] void operator()(A&& a, B&& b, Rest&&... rest) {
     Add([&] { return T(std::forward<A>(a), std::forward<B>(b), std::forward<Rest>(rest)...); });
   }
 

@@ -66,12 +66,13 @@ class TypedGroup final : public GroupKernel {
     const auto call = [&](auto&&... groups) {
       out_.Add([&] { return Out(key, fn_(key, groups...)); });
     };
-    if constexpr (sizeof...(V) == 1) {
-      call(ValuesOf<0>(sides));
-    } else {
-      call(ValuesOf<0>(sides), ValuesOf<1>(sides));
-    }
-    cursor_.batch = nullptr;
+    cursor_.Guard([&] {
+      if constexpr (sizeof...(V) == 1) {
+        call(ValuesOf<0>(sides));
+      } else {
+        call(ValuesOf<0>(sides), ValuesOf<1>(sides));
+      }
+    });
     return out_.status();
   }
 

@@ -77,8 +77,7 @@ class ComputedKey final : public KeyReader {
         return fn_.OnRecord(rows[row]);
       }
     };
-    ReadKeys<false>(rows, key_of, keys);
-    cursor_.batch = nullptr;
+    cursor_.Guard([&] { ReadKeys<false>(rows, key_of, keys); });
   }
 
  private:

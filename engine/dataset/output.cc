@@ -41,7 +41,7 @@ absl::Status DecodeRows(Context& context, std::vector<std::string> results,
     std::string_view blocks = collector.has_views ? Retain(context, std::move(result)) : owned;
     while (!blocks.empty() && wanted > 0) {
       WEIR_ASSIGN_OR_RETURN(const serde::Block block, serde::ConsumeBlock(blocks));
-      WEIR_RETURN_IF_ERROR(batch->Decode(block, {}));
+      WEIR_RETURN_IF_ERROR(batch->Decode({block}, {}));
       const size_t count = std::min<uint64_t>(batch->size(), wanted);
       wanted -= count;
       WEIR_RETURN_IF_ERROR(EmitRows(*batch, FirstRows(count), *part, [&](Batch& rows) {

@@ -48,7 +48,7 @@ class RecordSource final : public Operator {
   absl::StatusOr<bool> DecodeNext(serde::RecordFileReader& reader) {
     WEIR_ASSIGN_OR_RETURN(const std::optional<serde::Block> block, reader.Next());
     if (!block.has_value()) return false;
-    WEIR_RETURN_IF_ERROR(batch_->Decode(*block, workspace_.codec));
+    WEIR_RETURN_IF_ERROR(batch_->Decode({*block}, workspace_.codec));
     return true;
   }
 

@@ -13,8 +13,10 @@
 #include "engine/dataset/emitter.h"
 #include "engine/dataset/group.h"
 #include "engine/dataset/typed_batch.h"
+#include "engine/dataset/user_function.h"
 #include "engine/executor/narrow_operators.h"
 #include "engine/executor/operator.h"
+#include "serde/status.h"
 
 namespace weir::internal {
 
@@ -115,6 +117,36 @@ class FilterOperator final : public SelectOperator {
   }
 
   Fn fn_;
+};
+
+// Folds each partition into one record, or none if it is empty.
+template <typename T, typename Fn>
+class FoldOperator final : public Operator {
+ public:
+  explicit FoldOperator(OperatorSetup& setup) : Operator(setup), fn_(setup) {}
+
+ private:
+  absl::Status Run(uint32_t partition, BatchSink emit) override {
+    total_.Clear();
+    WEIR_RETURN_IF_ERROR(Pull(0, partition, [&](Batch& batch) {
+      const absl::Span<T> rows = RowsOf<T>(batch);
+      const size_t first = total_.empty() ? 1 : 0;
+      total_.Keep(batch, 0, first);
+      T total = std::move(total_.rows()[0]);  // A local can stay in registers.
+      cursor_.batch = &batch;
+      for (size_t row = first; row < rows.size(); ++row) {
+        cursor_.row = row;
+        Fold(fn_, total, rows[row]);
+      }
+      cursor_.batch = nullptr;
+      total_.Pin(total_.rows()[0] = std::move(total));
+      return absl::OkStatus();
+    }));
+    return emit(total_);
+  }
+
+  Fn fn_;
+  TypedBatch<T> total_;
 };
 
 template <typename In, typename Out, typename Fn>

@@ -111,7 +111,7 @@ class ValuesSource final : public Operator {
     stats().bytes_read += static_cast<int64_t>(blob->bytes().size());
     for (std::string_view blocks = blob->bytes(); !blocks.empty();) {
       WEIR_ASSIGN_OR_RETURN(const serde::Block block, serde::ConsumeBlock(blocks));
-      WEIR_RETURN_IF_ERROR(batch_->Decode(block, {}));
+      WEIR_RETURN_IF_ERROR(batch_->Decode({block}, {}));
       WEIR_RETURN_IF_ERROR(emit(*batch_));
     }
     return absl::OkStatus();

@@ -129,9 +129,11 @@ class TypedBatch final : public Batch {
     serde::EncodeBlock<T>(rows_, rows, codec, out);
   }
 
-  absl::Status Decode(const serde::Block& block, serde::CodecOptions codec) override {
-    Resize(block.rows);
-    return serde::DecodeBlock<T>(block, codec, rows());
+  absl::Status Decode(absl::Span<const serde::Block> blocks, serde::CodecOptions codec) override {
+    size_t size = 0;
+    for (const serde::Block& block : blocks) size += block.rows;
+    Resize(size);
+    return DecodeBlocks(blocks, serde::Describe<T>(), codec, rows_);
   }
 
   std::string Describe(size_t row) const override {

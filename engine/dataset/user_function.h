@@ -186,6 +186,28 @@ void PackArguments(Node& node, const Args&... args) {
   (Argument<Args>::Pack(args, node), ...);
 }
 
+// `fn` either returns the new total, or changes its first argument and returns nothing.
+template <typename Fn, typename Total, typename Value>
+[[gnu::always_inline]] inline void Fold(Fn& fn, Total& total, const Value& value) {
+  if constexpr (!Fn::template kTakes<Total&&, const Value&>) {
+    if constexpr (std::is_void_v<decltype(fn(total, value))>) {
+      fn(total, value);
+    } else {
+      total = Total(fn(total, value));
+    }
+  } else {
+    using Result = decltype(fn(std::move(total), value));
+    static_assert(!std::is_void_v<Result>,
+                  "A function that combines values must return the result, or take its first "
+                  "argument as `Total&` and change it.");
+    if constexpr (std::is_reference_v<Result>) {
+      total = Total(fn(std::move(total), value));  // The result may be `total` itself.
+    } else {
+      total = fn(std::move(total), value);
+    }
+  }
+}
+
 // What a Function gives for a record, as a value.
 template <typename Fn, typename Record>
 using ResultOf =

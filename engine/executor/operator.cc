@@ -29,6 +29,18 @@ std::vector<OperatorFactory>& Factories() {
 
 }  // namespace
 
+std::string RecordCursor::Describe() const {
+  constexpr size_t kMostBytes = 300;
+  if (failed_on.has_value()) return *failed_on;
+  if (batch == nullptr || row >= batch->size()) return "";
+  try {
+    const std::string record = batch->Describe(row);
+    return record.size() > kMostBytes ? record.substr(0, kMostBytes) + "..." : record;
+  } catch (const std::exception&) {
+    return "";  // The record itself may be what is wrong.
+  }
+}
+
 Operator::Operator(OperatorSetup& setup)
     : spec_(setup.spec),
       index_(setup.index),
@@ -100,16 +112,9 @@ absl::Status Operator::Failure() const {
 }
 
 std::string Operator::DescribeRecord() const {
-  constexpr size_t kMostBytes = 300;
+  const std::string record = cursor_.Describe();
+  if (record.empty()) return "";
   const size_t row = cursor_.row;
-  if (cursor_.batch == nullptr || row >= cursor_.batch->size()) return "";
-  std::string record;
-  try {
-    record = cursor_.batch->Describe(row);
-  } catch (const std::exception&) {
-    return "";  // The record itself may be what is wrong.
-  }
-  if (record.size() > kMostBytes) record = record.substr(0, kMostBytes) + "...";
   const std::string origin = cursor_.batch == pulled_ ? inputs_[0]->Origin(row) : "";
   return absl::StrCat("\n  record: ", record, origin.empty() ? "" : "\n  from: ", origin);
 }

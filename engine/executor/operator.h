@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,22 @@ struct OperatorSetup {
 
 // The record that a user's function is working on, so that a failure can name it.
 struct RecordCursor {
+  // Runs a loop over a batch that an exception could destroy on its way out.
+  template <typename Loop>
+  void Guard(Loop loop) {
+    try {
+      loop();
+    } catch (...) {
+      failed_on = Describe();
+      throw;
+    }
+    batch = nullptr;
+  }
+
+  // The record as JSON, cut short. Empty if there is none.
+  std::string Describe() const;
+
+  std::optional<std::string> failed_on;
   const Batch* batch = nullptr;
   // Volatile, since a crash handler reads it.
   volatile size_t row = 0;

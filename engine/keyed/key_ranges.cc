@@ -93,7 +93,8 @@ void RangePartitioner::Assign(const Keys& keys, uint32_t partition, uint32_t* ra
   std::fill_n(ranges, count, 0);
   for (uint32_t step = words_.size() / 2; step > 0; step /= 2) {
     for (size_t row = 0; row < count; ++row) {
-      ranges[row] += step & -static_cast<uint32_t>(words_[ranges[row] + step - 1] < words[row]);
+      const uint32_t at = ranges[row];
+      ranges[row] = __builtin_unpredictable(words_[at + step - 1] < words[row]) ? at + step : at;
     }
   }
   for (size_t row = 0; row < count; ++row) {

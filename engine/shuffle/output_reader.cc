@@ -70,11 +70,25 @@ absl::StatusOr<Batch*> OutputReader::Next(uint32_t partition) {
     if (!loaded) ++source_;
     if (objects_ != nullptr) return std::exchange(objects_, nullptr);
   }
-  const CodecTimer timer(traffic_);
-  WEIR_ASSIGN_OR_RETURN(const serde::Block block, serde::ConsumeBlock(blocks_));
-  WEIR_RETURN_IF_ERROR(batch_->Decode(block, workspace_.codec));
-  bytes_read_ += static_cast<int64_t>(block.bytes.size());
+  WEIR_RETURN_IF_ERROR(DecodeBatch());
   return batch_.get();
+}
+
+// A shuffle's blocks are small. Joining them spares the operators downstream most of their calls.
+absl::Status OutputReader::DecodeBatch() {
+  const CodecTimer timer(traffic_);
+  joined_.clear();
+  for (size_t rows = 0, bytes = 0; !blocks_.empty();) {
+    std::string_view rest = blocks_;
+    WEIR_ASSIGN_OR_RETURN(const serde::Block block, serde::ConsumeBlock(rest));
+    rows += block.rows;
+    bytes += block.bytes.size() + block.rows * batch_->row_size();
+    if (!joined_.empty() && (rows > kBatchRows || bytes > kBatchBytes)) break;
+    joined_.push_back(block);
+    bytes_read_ += static_cast<int64_t>(block.bytes.size());
+    blocks_ = rest;
+  }
+  return batch_->Decode(joined_, workspace_.codec);
 }
 
 absl::Status OutputReader::ReadAll(uint32_t partition, BatchSink sink) {
@@ -89,8 +103,10 @@ absl::StatusOr<bool> OutputReader::Load(Held& held) {
   const std::vector<HeldOutput::Piece>& pieces = held.output->pieces;
   if (held.next == pieces.size() || pieces[held.next].partition != partition_) return false;
   const HeldOutput::Piece& piece = pieces[held.next++];
-  if (piece.objects == nullptr) return Unframe(piece.frame.view());
-  if (read_only_) {
+  if (piece.compressed) return Unframe(piece.frame.view());
+  if (piece.objects == nullptr) {
+    blocks_ = piece.frame.view().substr(serde::kFrameHeaderSize);  // It never left memory.
+  } else if (read_only_) {
     objects_ = piece.objects.get();
   } else {
     // The codec copies any record type, even one that cannot be copied in C++.

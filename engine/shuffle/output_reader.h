@@ -58,6 +58,7 @@ class OutputReader {
   absl::StatusOr<bool> Load(OutputFileReader& file);
   absl::StatusOr<bool> Load(const Remote& remote);
   absl::StatusOr<bool> Unframe(std::string_view frame);
+  absl::Status DecodeBatch();
   absl::Status Lost(const absl::Status& cause, size_t output) const;
 
   const Workspace workspace_;
@@ -75,6 +76,7 @@ class OutputReader {
   serde::ByteBuffer frame_;
   serde::FrameDecoder decoder_;
   std::string_view blocks_;
+  std::vector<serde::Block> joined_;
   Batch* objects_ = nullptr;
 };
 

@@ -26,6 +26,7 @@ struct HeldOutput {
     uint32_t partition;
     serde::ByteBuffer frame;
     std::unique_ptr<Batch> objects;
+    bool compressed = false;
   };
 
   absl::Status WriteTo(OutputFileWriter& file) const;

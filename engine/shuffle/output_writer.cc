@@ -46,7 +46,7 @@ absl::Status OutputWriter::Write(absl::Span<const Payload> payloads) {
   for (const Payload& payload : payloads) {
     const PartitionFrame sealed = Seal(payload);
     if (!file_.has_value()) {
-      HeldOutput::Piece piece = {payload.partition, {}, nullptr};
+      HeldOutput::Piece piece = {payload.partition, {}, nullptr, workspace_.zstd_level.has_value()};
       const size_t size = sealed.frame.header.size() + sealed.frame.body.size();
       piece.frame.Reserve(size);
       piece.frame.Append({sealed.frame.header.data(), sealed.frame.header.size()});

@@ -17,6 +17,15 @@ RowIndexes FirstRows(size_t count) {
   return {kRows.data(), count};
 }
 
+absl::Status DecodeBlocks(absl::Span<const serde::Block> blocks, const serde::TypeDescriptor& type,
+                          serde::CodecOptions codec, void* records) {
+  for (const serde::Block& block : blocks) {
+    WEIR_RETURN_IF_ERROR(serde::DecodeRecords(type, block, codec, records, block.rows));
+    records = static_cast<char*>(records) + block.rows * type.size;
+  }
+  return absl::OkStatus();
+}
+
 absl::Status EmitRows(Batch& from, RowIndexes rows, Batch& scratch, BatchSink sink) {
   while (!rows.empty()) {
     rows.remove_prefix(scratch.Gather(from, rows));

@@ -56,8 +56,8 @@ class Batch {
   // Each appends one block.
   virtual void Encode(serde::CodecOptions codec, serde::ByteBuffer& out) const = 0;
   virtual void Encode(RowIndexes rows, serde::CodecOptions codec, serde::ByteBuffer& out) const = 0;
-  // Replaces this batch's rows. Their views point into `block`.
-  virtual absl::Status Decode(const serde::Block& block, serde::CodecOptions codec) = 0;
+  // Replaces this batch's rows by those of all `blocks`, into which their views point.
+  virtual absl::Status Decode(absl::Span<const serde::Block> blocks, serde::CodecOptions codec) = 0;
 
   // The row as JSON, for an error message.
   virtual std::string Describe(size_t row) const = 0;
@@ -72,6 +72,10 @@ class Batch {
 using BatchSink = absl::FunctionRef<absl::Status(Batch&)>;
 // Passes all of some input to a sink.
 using BatchSource = absl::FunctionRef<absl::Status(BatchSink)>;
+
+// Decodes one block after the other into an array of `type`.
+absl::Status DecodeBlocks(absl::Span<const serde::Block> blocks, const serde::TypeDescriptor& type,
+                          serde::CodecOptions codec, void* records);
 
 // Moves `rows` of `from`, or all its rows, to `sink` in ordinary batches by way of `scratch`.
 absl::Status EmitRows(Batch& from, RowIndexes rows, Batch& scratch, BatchSink sink);
