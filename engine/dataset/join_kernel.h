@@ -26,7 +26,9 @@ class TypedJoin final : public JoinKernel {
   using Out = std::pair<K, Values>;
 
   static std::unique_ptr<Operator> Make(OperatorSetup& setup) {
-    return NewJoin(setup, MakeKernel<JoinKernel, TypedJoin>, {kKeepsLeft, kKeepsRight});
+    using enum JoinRules::Alone;
+    return NewJoin(setup, MakeKernel<JoinKernel, TypedJoin>,
+                   {.alone = {kKeepsLeft ? kUnmatched : kNone, kKeepsRight ? kUnmatched : kNone}});
   }
 
   KeyReader& keys(int side) override {

@@ -46,12 +46,12 @@ class Group : public Operator {
 
 class Join : public Operator {
  public:
-  Join(OperatorSetup& setup, KernelFactory<JoinKernel> kernel, std::array<bool, 2> keeps_unmatched)
+  Join(OperatorSetup& setup, KernelFactory<JoinKernel> kernel, JoinRules rules)
       : Operator(setup),
         build_(static_cast<int>(spec_.broadcast_input.value_or(
             inputs_[0]->spec().bytes < inputs_[1]->spec().bytes ? 0 : 1))),
         kernel_(kernel(setup, cursor_)),
-        joiner_(workspace_, *kernel_, build_, keeps_unmatched) {}
+        joiner_(workspace_, *kernel_, build_, rules) {}
 
   void Open(uint32_t begin, uint32_t end) override {
     if (!spec_.broadcast_input.has_value()) return Operator::Open(begin, end);
@@ -111,8 +111,8 @@ std::unique_ptr<Operator> NewGroup(OperatorSetup& setup, KernelFactory<GroupKern
 }
 
 std::unique_ptr<Operator> NewJoin(OperatorSetup& setup, KernelFactory<JoinKernel> kernel,
-                                  std::array<bool, 2> keeps_unmatched) {
-  return std::make_unique<Join>(setup, kernel, keeps_unmatched);
+                                  JoinRules rules) {
+  return std::make_unique<Join>(setup, kernel, rules);
 }
 
 std::unique_ptr<Operator> NewSort(OperatorSetup& setup, KernelFactory<KeyReader> keys) {

@@ -2,7 +2,6 @@
 
 // Operators that work by key on partitions that are already in place. Each is given its typed part.
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -19,7 +18,7 @@ using KernelFactory = std::unique_ptr<Kernel> (*)(OperatorSetup&, RecordCursor& 
 std::unique_ptr<Operator> NewAggregate(OperatorSetup& setup, KernelFactory<AggregateKernel> kernel);
 std::unique_ptr<Operator> NewGroup(OperatorSetup& setup, KernelFactory<GroupKernel> kernel);
 std::unique_ptr<Operator> NewJoin(OperatorSetup& setup, KernelFactory<JoinKernel> kernel,
-                                  std::array<bool, 2> keeps_unmatched);
+                                  JoinRules rules);
 
 // Sorts each partition, and yields at most its first `limit` rows.
 std::unique_ptr<Operator> NewSort(OperatorSetup& setup, KernelFactory<KeyReader> keys);

@@ -51,6 +51,10 @@ void HashedKeys::Read(KeyReader& reader, const Batch& batch) {
   };
   if (keys_.are_words()) {
     fill(keys_.words(), [](uint64_t word) { return KeyDigest{word, KeyDigest::kWord}; });
+  } else if (keys_.mixed()) {
+    fill(keys_.views(), [](std::string_view key) {
+      return key.size() == 8 ? KeyDigest{PrefixWord(key), KeyDigest::kWord} : DigestOf(key);
+    });
   } else {
     fill(keys_.views(), [](std::string_view key) { return DigestOf(key); });
   }

@@ -1,19 +1,24 @@
 #include "engine/keyed/joiner.h"
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "serde/status.h"
 
 namespace weir {
 
-Joiner::Joiner(const Workspace& workspace, JoinKernel& kernel, int build_side,
-               std::array<bool, 2> keeps_unmatched)
+using Alone = JoinRules::Alone;
+
+Joiner::Joiner(const Workspace& workspace, JoinKernel& kernel, int build_side, JoinRules rules)
     : workspace_(workspace),
       kernel_(kernel),
       build_side_(build_side),
-      keeps_unmatched_build_(keeps_unmatched[build_side]),
-      keeps_unmatched_probe_(keeps_unmatched[1 - build_side]),
+      rules_(rules),
+      build_alone_(rules.alone[build_side]),
+      probe_alone_(rules.alone[1 - build_side]),
       reservation_(workspace.store->budget()),
       built_(kernel.keys(build_side)) {}
 
@@ -25,8 +30,9 @@ absl::StatusOr<bool> Joiner::Build(Batch& batch) {
 }
 
 void Joiner::FinishBuild() {
-  if (keeps_unmatched_build_) matched_.assign(table_.size(), 0);
-  if (keeps_unmatched_build_ || built_.size() != table_.size()) built_.Index(table_.size());
+  const bool marks = build_alone_ != Alone::kNone;
+  if (marks) matched_.assign(rules_.conditional ? built_.size() : table_.size(), 0);
+  if (marks || !keys_are_unique()) built_.Index(table_.size());
 }
 
 absl::Status Joiner::BuildWhole(BatchSource build) {
@@ -36,7 +42,11 @@ absl::Status Joiner::BuildWhole(BatchSource build) {
 }
 
 absl::Status Joiner::Probe(BatchSource probe, BatchSink emit) {
-  return probe([&](Batch& batch) { return ProbeBatch(batch, emit); });
+  return probe([&](Batch& batch) {
+    std::array<uint8_t, kBatchRows> matched{};
+    WEIR_RETURN_IF_ERROR(Match(batch, matched.data(), emit));
+    return EmitProbesAlone(batch, matched.data(), emit);
+  });
 }
 
 absl::Status Joiner::RunPart(BatchSource build, BatchSource probe, int depth, BatchSink emit) {
@@ -53,7 +63,11 @@ absl::Status Joiner::RunPart(BatchSource build, BatchSource probe, int depth, Ba
     built_.Clear();
     return absl::OkStatus();
   }));
-  if (!builds.has_value()) return ProbeAndClear(probe, emit);
+  if (!builds.has_value()) {
+    FinishBuild();
+    WEIR_RETURN_IF_ERROR(Probe(probe, emit));
+    return EmitBuiltAndClear(emit);
+  }
 
   WEIR_RETURN_IF_ERROR(builds->FinishWriting());
   Overflow probes(workspace_, kernel_.keys(1 - build_side_), lone_key, depth);
@@ -68,78 +82,132 @@ absl::Status Joiner::RunPart(BatchSource build, BatchSource probe, int depth, Ba
   return absl::OkStatus();
 }
 
-// Every pair matches, so the build side can be taken a memory-full at a time.
+// Takes the build side a memory-full at a time, so a probe's fate is known only after the last.
 absl::Status Joiner::JoinLoneKey(Overflow& build, Overflow& probe, BatchSink emit) {
-  const auto probes = [&](BatchSink sink) { return probe.Read(Overflow::kLoneKeyPart, sink); };
+  std::vector<bool> ever_matched;
+  const auto round = [&](bool last) {
+    FinishBuild();
+    size_t first = 0;
+    WEIR_RETURN_IF_ERROR(probe.Read(Overflow::kLoneKeyPart, [&](Batch& batch) {
+      std::array<uint8_t, kBatchRows> matched{};
+      WEIR_RETURN_IF_ERROR(Match(batch, matched.data(), emit));
+      if (probe_alone_ == Alone::kNone) return absl::OkStatus();
+      ever_matched.resize(std::max(ever_matched.size(), first + batch.size()));
+      for (size_t row = 0; row < batch.size(); ++row, ++first) {
+        matched[row] |= static_cast<uint8_t>(ever_matched[first]);
+        ever_matched[first] = matched[row] != 0;
+      }
+      return last ? EmitProbesAlone(batch, matched.data(), emit) : absl::OkStatus();
+    }));
+    return EmitBuiltAndClear(emit);
+  };
+  bool full = false;
   WEIR_RETURN_IF_ERROR(build.Read(Overflow::kLoneKeyPart, [&](Batch& batch) -> absl::Status {
-    WEIR_ASSIGN_OR_RETURN(const bool full, Build(batch));
-    return full ? ProbeAndClear(probes, emit) : absl::OkStatus();
+    if (full) WEIR_RETURN_IF_ERROR(round(false));
+    WEIR_ASSIGN_OR_RETURN(full, Build(batch));
+    return absl::OkStatus();
   }));
-  return built_.size() == 0 ? absl::OkStatus() : ProbeAndClear(probes, emit);
+  return round(true);
 }
 
-absl::Status Joiner::ProbeAndClear(BatchSource probe, BatchSink emit) {
-  FinishBuild();
-  WEIR_RETURN_IF_ERROR(Probe(probe, emit));
-  if (keeps_unmatched_build_) {
-    std::vector<RowIndex> unmatched;
-    for (uint32_t group = 0; group < table_.size(); ++group) {
-      if (matched_[group] == 0) unmatched.append_range(built_.RowsOf(group));
+absl::Status Joiner::EmitBuiltAndClear(BatchSink emit) {
+  if (build_alone_ != Alone::kNone) {
+    const bool wanted = build_alone_ == Alone::kMatched;
+    std::vector<RowIndex> rows;
+    for (uint32_t at = 0; at < matched_.size(); ++at) {
+      if ((matched_[at] != 0) != wanted) continue;
+      rows.append_range(rules_.conditional ? RowIndexes(&at, 1) : built_.RowsOf(at));
     }
-    WEIR_RETURN_IF_ERROR(
-        Emit({built_.batch(), unmatched.data(), true}, {}, unmatched.size(), emit));
+    WEIR_RETURN_IF_ERROR(Emit({built_.batch(), rows.data(), true}, {}, rows.size(), emit));
   }
   table_.Clear();
   built_.Clear();
   return absl::OkStatus();
 }
 
-absl::Status Joiner::ProbeBatch(Batch& batch, BatchSink emit) {
+absl::Status Joiner::Match(Batch& batch, uint8_t* matched, BatchSink emit) {
   std::array<uint32_t, kBatchRows> groups;
   probe_keys_.Read(kernel_.keys(1 - build_side_), batch);
   table_.Find(probe_keys_, groups.data());
+  kernel_.Exclude(1 - build_side_, batch, groups.data(), KeyTable::kMissing);
 
   std::array<RowIndex, kBatchRows> hits;
-  std::array<RowIndex, kBatchRows> misses;
-  size_t hit_count = 0;
-  for (size_t row = 0; row < batch.size(); ++row) {
+  size_t count = 0;
+  for (size_t row = 0, rows = batch.size(); row < rows; ++row) {
     const uint32_t group = groups[row];
-    groups[hit_count] = group;
-    hits[hit_count] = row;
-    misses[row - hit_count] = row;
-    hit_count += static_cast<size_t>(group != KeyTable::kMissing);
+    groups[count] = group;
+    hits[count] = row;
+    count += static_cast<size_t>(group != KeyTable::kMissing);
   }
-  if (keeps_unmatched_build_) {
-    for (size_t i = 0; i < hit_count; ++i) matched_[groups[i]] = 1;
+  if (!rules_.conditional) {
+    if (build_alone_ != Alone::kNone) {
+      for (size_t i = 0; i < count; ++i) matched_[groups[i]] = 1;
+    }
+    if (probe_alone_ != Alone::kNone) {
+      for (size_t i = 0; i < count; ++i) matched[hits[i]] = 1;
+    }
+    if (!rules_.pairs) return absl::OkStatus();
   }
-  if (built_.size() == table_.size()) {
-    // Keys are unique, so a group's number is its row's.
-    WEIR_RETURN_IF_ERROR(
-        Emit({built_.batch(), groups.data()}, {&batch, hits.data(), true}, hit_count, emit));
-  } else {
-    WEIR_RETURN_IF_ERROR(EmitManyMatches(batch, {hits.data(), hit_count}, groups.data(), emit));
-  }
-  if (!keeps_unmatched_probe_) return absl::OkStatus();
-  return Emit({}, {&batch, misses.data(), true}, batch.size() - hit_count, emit);
+  if (!keys_are_unique())
+    return MatchMany(batch, {hits.data(), count}, groups.data(), matched, emit);
+  // A group's number is its row's.
+  return EmitPairs(groups.data(), {&batch, hits.data(), true}, hits.data(), count, matched, emit);
 }
 
-absl::Status Joiner::EmitManyMatches(Batch& batch, RowIndexes rows, const uint32_t* groups,
-                                     BatchSink emit) {
+absl::Status Joiner::MatchMany(Batch& batch, RowIndexes rows, const uint32_t* groups,
+                               uint8_t* matched, BatchSink emit) {
+  const bool one_is_enough = !rules_.pairs && build_alone_ == Alone::kNone;
   std::array<RowIndex, kBatchRows> build_rows;
   std::array<RowIndex, kBatchRows> probe_rows;
   size_t count = 0;
   const auto flush = [&] {
-    return Emit({built_.batch(), build_rows.data()}, {&batch, probe_rows.data()},
-                std::exchange(count, 0), emit);
+    return EmitPairs(build_rows.data(), {&batch, probe_rows.data()}, probe_rows.data(),
+                     std::exchange(count, 0), matched, emit);
   };
   for (size_t i = 0; i < rows.size(); ++i) {
     for (const RowIndex match : built_.RowsOf(groups[i])) {
       build_rows[count] = match;
       probe_rows[count] = rows[i];
-      if (++count == kBatchRows) WEIR_RETURN_IF_ERROR(flush());
+      if (++count < kBatchRows) continue;
+      WEIR_RETURN_IF_ERROR(flush());
+      if (one_is_enough && matched[rows[i]] != 0) break;
     }
   }
   return flush();
+}
+
+// `probe_rows` are those of `probe`. Both lists are left with the pairs that meet the condition.
+absl::Status Joiner::EmitPairs(RowIndex* build_rows, JoinKernel::Side probe, RowIndex* probe_rows,
+                               size_t count, uint8_t* matched, BatchSink emit) {
+  const JoinKernel::Side build = {built_.batch(), build_rows};
+  if (rules_.conditional && count > 0) {
+    std::array<uint8_t, kBatchRows> meets;
+    WEIR_RETURN_IF_ERROR(build_side_ == 0 ? kernel_.Test(build, probe, count, meets.data())
+                                          : kernel_.Test(probe, build, count, meets.data()));
+    const size_t tested = std::exchange(count, 0);
+    for (size_t i = 0; i < tested; ++i) {
+      build_rows[count] = build_rows[i];
+      probe_rows[count] = probe_rows[i];
+      count += meets[i];
+    }
+    for (size_t i = 0; i < count; ++i) {
+      matched[probe_rows[i]] = 1;
+      if (build_alone_ != Alone::kNone) matched_[build_rows[i]] = 1;
+    }
+  }
+  return rules_.pairs ? Emit(build, probe, count, emit) : absl::OkStatus();
+}
+
+absl::Status Joiner::EmitProbesAlone(Batch& batch, const uint8_t* matched, BatchSink emit) {
+  if (probe_alone_ == Alone::kNone) return absl::OkStatus();
+  const uint8_t wanted = probe_alone_ == Alone::kMatched ? 1 : 0;
+  std::array<RowIndex, kBatchRows> rows;
+  size_t count = 0;
+  for (size_t row = 0; row < batch.size(); ++row) {
+    rows[count] = row;
+    count += static_cast<size_t>(matched[row] == wanted);
+  }
+  return Emit({}, {&batch, rows.data(), true}, count, emit);
 }
 
 absl::Status Joiner::Emit(JoinKernel::Side build, JoinKernel::Side probe, size_t count,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -19,16 +18,14 @@ namespace weir {
 // Not thread-safe.
 class Joiner {
  public:
-  // `keeps_unmatched` is by side: 0 is the left and 1 the right.
-  Joiner(const Workspace& workspace, JoinKernel& kernel, int build_side,
-         std::array<bool, 2> keeps_unmatched);
+  Joiner(const Workspace& workspace, JoinKernel& kernel, int build_side, JoinRules rules);
 
   absl::Status Run(BatchSource build, BatchSource probe, BatchSink emit) {
     return RunPart(build, probe, 0, emit);
   }
 
   // For a broadcast join: builds once, whatever the size, for any number of probes.
-  // REQUIRES: the build side's unmatched rows are not kept.
+  // REQUIRES: no row of the build side is yielded alone.
   absl::Status BuildWhole(BatchSource build);
   absl::Status Probe(BatchSource probe, BatchSink emit);
 
@@ -38,22 +35,28 @@ class Joiner {
   // Returns whether the table is over the limit.
   absl::StatusOr<bool> Build(Batch& batch);
   void FinishBuild();
-  absl::Status ProbeAndClear(BatchSource probe, BatchSink emit);
-  absl::Status ProbeBatch(Batch& batch, BatchSink emit);
-  absl::Status EmitManyMatches(Batch& batch, RowIndexes rows, const uint32_t* groups,
-                               BatchSink emit);
+  absl::Status EmitBuiltAndClear(BatchSink emit);
+  // Emits the pairs of a batch, and sets `matched[i]` for each of its rows that has one.
+  absl::Status Match(Batch& batch, uint8_t* matched, BatchSink emit);
+  absl::Status MatchMany(Batch& batch, RowIndexes rows, const uint32_t* groups, uint8_t* matched,
+                         BatchSink emit);
+  absl::Status EmitPairs(RowIndex* build_rows, JoinKernel::Side probe, RowIndex* probe_rows,
+                         size_t count, uint8_t* matched, BatchSink emit);
+  absl::Status EmitProbesAlone(Batch& batch, const uint8_t* matched, BatchSink emit);
   absl::Status Emit(JoinKernel::Side build, JoinKernel::Side probe, size_t count, BatchSink emit);
+  bool keys_are_unique() const { return built_.size() == table_.size(); }
 
   const Workspace workspace_;
   JoinKernel& kernel_;
   const int build_side_;
-  const bool keeps_unmatched_build_;
-  const bool keeps_unmatched_probe_;
+  const JoinRules rules_;
+  const JoinRules::Alone build_alone_;
+  const JoinRules::Alone probe_alone_;
   Reservation reservation_;
   KeyTable table_;
   GroupedRows built_;
   HashedKeys probe_keys_;
-  std::vector<uint8_t> matched_;  // By group.
+  std::vector<uint8_t> matched_;  // By row if the join is conditional, and otherwise by group.
 };
 
 }  // namespace weir

@@ -3,6 +3,7 @@
 // The per-record loops that a record type supplies to the keyed operators. All else (hashing,
 // tables, sorting, spilling) is compiled once and knows no type.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -34,6 +35,15 @@ class AggregateKernel {
   virtual size_t MeasureGroups() = 0;
 };
 
+// What a join yields.
+struct JoinRules {
+  enum class Alone : uint8_t { kNone, kUnmatched, kMatched };
+
+  bool pairs = true;
+  std::array<Alone, 2> alone = {};  // By side: the rows that it yields once, with no partner.
+  bool conditional = false;         // A pair matches only if it passes JoinKernel::Test().
+};
+
 class JoinKernel {
  public:
   // Rows of one side. A null batch means that the side has no match. If `spent`, no row is listed
@@ -48,6 +58,14 @@ class JoinKernel {
 
   // Side 0 is the left, and 1 the right.
   virtual KeyReader& keys(int side) = 0;
+  // For a join in which equal keys are not enough. Sets `groups[i]` to `missing` for each row of
+  // `batch` that can match nothing.
+  virtual void Exclude(int /*side*/, const Batch& /*batch*/, uint32_t* /*groups*/,
+                       uint32_t /*missing*/) {}
+  // Sets `matches[i]` to whether pair i meets the condition. See JoinRules::conditional.
+  virtual absl::Status Test(Side /*left*/, Side /*right*/, size_t /*count*/, uint8_t* /*matches*/) {
+    return absl::OkStatus();
+  }
   // Emits `count` joined rows.
   virtual absl::Status Emit(Side left, Side right, size_t count, BatchSink emit) = 0;
 };

@@ -14,7 +14,7 @@ uint64_t* Keys::SetWords(size_t count) {
 
 std::string_view* Keys::SetViews(size_t count) {
   size_ = count;
-  are_words_ = false;
+  are_words_ = mixed_ = false;
   if (views_.size() < count) views_.resize(count);
   return views_.data();
 }

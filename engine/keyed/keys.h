@@ -25,6 +25,11 @@ class Keys {
   void EndKey(size_t row) { words_[row] = built_.size(); }
   void FinishBuilding();
 
+  // Says that other batches may give words for the strings of eight bytes, which must hash alike.
+  // That is how a 64-bit key with a few more values, such as null, costs nothing where it has none.
+  void MixWithWords() { mixed_ = true; }
+  bool mixed() const { return mixed_; }
+
   size_t size() const { return size_; }
   bool are_words() const { return are_words_; }
   absl::Span<const uint64_t> words() const { return {words_.data(), size_}; }
@@ -36,6 +41,7 @@ class Keys {
  private:
   size_t size_ = 0;
   bool are_words_ = true;
+  bool mixed_ = false;
   std::vector<uint64_t> words_;
   std::vector<std::string_view> views_;
   serde::ByteBuffer built_;
@@ -50,6 +56,8 @@ class KeyReader {
   virtual ~KeyReader() = default;
   // `keys` may view `batch`, and are valid while its rows are unchanged.
   virtual void Read(const Batch& batch, Keys& keys) = 0;
+  // The same, but the keys need only order this batch's rows among themselves.
+  virtual void ReadToSort(const Batch& batch, Keys& keys) { Read(batch, keys); }
 };
 
 }  // namespace weir

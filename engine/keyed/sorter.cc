@@ -97,7 +97,7 @@ size_t Sorter::bytes() const {
 
 absl::Status Sorter::EmitSorted(size_t most, BatchSink emit) {
   if (rows_ == nullptr || rows_->empty()) return absl::OkStatus();
-  key_reader_.Read(*rows_, keys_);
+  key_reader_.ReadToSort(*rows_, keys_);
   WEIR_RETURN_IF_ERROR(EmitRows(*rows_, sort_.Sort(keys_).subspan(0, most), *scratch_, emit));
   rows_->Clear();
   return absl::OkStatus();

@@ -32,9 +32,10 @@ using StageRef = std::shared_ptr<const StageHandle>;
 
 // How to store and read back records of one type.
 struct RecordType {
-  const serde::TypeDescriptor* descriptor = nullptr;
+  const serde::TypeDescriptor* descriptor = nullptr;  // Null if it is no C++ type.
   FactoryId reader = 0;
-  FactoryId writer = 0;  // Keeps the partitions as they are.
+  FactoryId writer = 0;         // Keeps the partitions as they are.
+  std::string parameters = {};  // For the reader.
 };
 
 struct SourceLayout {
@@ -43,10 +44,13 @@ struct SourceLayout {
   std::string parameters;        // For the source's operator.
 };
 
+// Positions in a record: a table's columns, or 0 for the key of a pair.
+using Fields = std::vector<int>;
+
 // Which partition an operator needs each row of an input in.
 enum class Exchange : uint8_t {
   kNone,       // Where it is.
-  kByKey,      // By the hash of a pair's first element. Skipped if the input is already so.
+  kByKey,      // By the hash of NodeInput::key. Skipped if the input is already so.
   kByRecord,   // By the hash of the whole row.
   kByRange,    // By ranges of a sort key.
   kRoundRobin  // Evenly over Node::chosen_partitions.
@@ -58,6 +62,9 @@ using NodeRef = std::shared_ptr<Node>;
 struct NodeInput {
   NodeRef node;
   Exchange exchange = Exchange::kNone;
+  Fields key = {0};
+  // For each of the node's fields, the one of this input that it always equals, or -1.
+  Fields carried = {0};
   OperatorSpec writer;  // The sink that shuffles the input.
   RecordType shuffled;  // What it writes.
   // For kByRange: a sink that takes a sample of about `partitions` keys, and the function that
@@ -73,7 +80,7 @@ struct NodeInput {
 // Fixed by the planner when an action first needs the node.
 struct Layout {
   uint32_t partitions = 0;
-  bool by_key = false;  // As Exchange::kByKey would leave it.
+  Fields key;           // If not empty, it is as Exchange::kByKey by these would leave it.
   bool chosen = false;  // The user asked for this number of partitions.
   int64_t bytes = 0;    // An estimate.
   std::shared_ptr<const SourceLayout> source;
@@ -92,9 +99,10 @@ struct Node {
 
   uint32_t chosen_partitions = 0;
   bool concatenates = false;  // Its partitions are those of each input in turn.
-  bool keeps_keys = false;    // A pair stays in its partition, with its key.
+  bool keeps_keys = false;    // Rows stay in their partition, with the fields they carry.
   bool row_by_row = false;    // It is right on any part of a partition.
   bool shrinks = false;       // It usually yields far fewer bytes than it reads.
+  int64_t most_bytes = int64_t{1} << 60;  // That it yields, roughly.
 
   absl::Status error;  // Fails any action that needs the node.
   int lineage = 0;

@@ -31,6 +31,26 @@ bool NeedsWork(const Node& node, const NodeInput& input) {
 
 int64_t InputBytes(const NodeInput& input) { return input.node->layout->bytes; }
 
+// Where the `key` of an input lies in the rows of its reader. Empty if any of it is lost.
+Fields CarriedKey(const NodeInput& input, const Fields& key) {
+  Fields carried;
+  for (const int field : key) {
+    const auto at = std::ranges::find(input.carried, field);
+    if (at == input.carried.end()) return {};
+    carried.push_back(static_cast<int>(at - input.carried.begin()));
+  }
+  return carried;
+}
+
+// Whether rows with equal keys share a partition already. Two inputs must also hash alike.
+bool IsByKey(const Node& node, const NodeInput& input) {
+  const Fields& key = input.node->layout->key;
+  if (key.empty()) return false;
+  if (node.inputs.size() > 1) return key == input.key;
+  return std::ranges::all_of(key,
+                             [&](int field) { return std::ranges::contains(input.key, field); });
+}
+
 class Planner {
  public:
   explicit Planner(PlanHost& host) : host_(host) {}
@@ -107,13 +127,13 @@ class Planner {
         Shuffle(node, node.inputs[0], layout.partitions);
         break;
     }
-    if (node.shrinks) layout.bytes /= 4;
+    layout.bytes = std::min(node.shrinks ? layout.bytes / 4 : layout.bytes, node.most_bytes);
     node.layout = std::move(layout);
     return absl::OkStatus();
   }
 
   static absl::Status LayOutNarrow(const Node& node, Layout& layout) {
-    layout.by_key = node.keeps_keys && node.inputs[0].node->layout->by_key;
+    if (node.keeps_keys) layout.key = CarriedKey(node.inputs[0], node.inputs[0].node->layout->key);
     layout.chosen = true;
     for (const NodeInput& input : node.inputs) {
       layout.partitions += input.node->layout->partitions;
@@ -130,13 +150,13 @@ class Planner {
     const Layout* fixed = nullptr;
     for (const NodeInput& input : node.inputs) {
       const Layout& candidate = *input.node->layout;
-      if (candidate.by_key && (fixed == nullptr || candidate.bytes > fixed->bytes)) {
+      if (IsByKey(node, input) && (fixed == nullptr || candidate.bytes > fixed->bytes)) {
         fixed = &candidate;
       }
     }
     layout.partitions = fixed != nullptr ? fixed->partitions : ShufflePartitions(layout.bytes);
     const auto fits = [&](const NodeInput& input) {
-      return input.node->layout->by_key && input.node->layout->partitions == layout.partitions;
+      return IsByKey(node, input) && input.node->layout->partitions == layout.partitions;
     };
     if (node.inputs.size() == 2) {
       const uint32_t small = InputBytes(node.inputs[0]) < InputBytes(node.inputs[1]) ? 0 : 1;
@@ -150,8 +170,10 @@ class Planner {
         }
       }
     }
-    layout.by_key = true;
     for (NodeInput& input : node.inputs) {
+      if (layout.key.empty()) {
+        layout.key = CarriedKey(input, fits(input) ? input.node->layout->key : input.key);
+      }
       if (!fits(input)) Shuffle(node, input, layout.partitions);
     }
     return absl::OkStatus();
@@ -161,6 +183,8 @@ class Planner {
   absl::StatusOr<bool> TryBroadcast(Node& node, uint32_t small, uint32_t partitions) {
     Shuffle(node, node.inputs[small], partitions);
     WEIR_ASSIGN_OR_RETURN(const StageResult result, host_.RunAhead(node.inputs[small].shuffle));
+    // With no key, a shuffle would leave all the work to one task.
+    if (node.inputs[small].key.empty()) return result.memory_bytes <= host_.task_memory() / 16;
     // Every task builds the table, which must cost less than shuffling the other side.
     return result.memory_bytes <=
            std::min({kMostBroadcastBytes, host_.task_memory() / 16,

@@ -57,7 +57,11 @@ class Builder {
     if (!std::ranges::contains(built_.parents, stage)) built_.parents.push_back(stage);
     leaf.op = NextIndex();
     built_.stage.leaves.push_back(std::move(leaf));
-    return Add({.factory = type.reader, .partitions = partitions, .reads = stage->id}, false);
+    return Add({.factory = type.reader,
+                .parameters = type.parameters,
+                .partitions = partitions,
+                .reads = stage->id},
+               false);
   }
 
   uint32_t NextIndex() const { return built_.stage.spec.operators.size(); }

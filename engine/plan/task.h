@@ -46,7 +46,7 @@ struct OperatorStats {
   int64_t rows = 0;  // That it yielded.
   int64_t bytes_read = 0;
   int64_t nanoseconds = 0;  // In this operator, and not in those that it calls.
-  Traffic traffic;  // That it wrote to, or read from, a stage's output.
+  Traffic traffic;          // That it wrote to, or read from, a stage's output.
   Traffic spilled;
 };
 
