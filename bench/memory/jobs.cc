@@ -62,6 +62,25 @@ absl::StatusOr<uint64_t> Join(const weir::Dataset<KeyedSale>& sales,
       .Reduce(std::plus<>());
 }
 
+// Nearly all of its memory is on the heap, in totals that grow.
+absl::StatusOr<uint64_t> GatherText(weir::Context& context, int64_t mebibytes) {
+  using Texts = std::vector<std::string>;
+  return context.Range(mebibytes << 10)
+      .Map([](int64_t row) {
+        return std::pair(Mix(row) % 10'000, std::string(1024, 'a' + row % 26));
+      })
+      .AggregateByKey(
+          Texts(), [](Texts& texts, const std::string& text) { texts.push_back(text); },
+          [](Texts& texts, const Texts& more) { texts.append_range(more); })
+      .Map([](const auto& texts) { return Mix(texts.second.size() + texts.second.back()[0]); })
+      .Reduce(std::plus<>());
+}
+
+absl::StatusOr<uint64_t> ScanTwice(const weir::Dataset<KeyedSale>& sales) {
+  WEIR_RETURN_IF_ERROR(sales.Cache(weir::CacheLevel::kObjects).Count().status());
+  return sales.Map([](const KeyedSale& sale) { return Mix(sale.first); }).Reduce(std::plus<>());
+}
+
 absl::Status Run(weir::Context& context, absl::Span<const std::string> args) {
   if (args.empty()) return weir::UsageError("give two arguments: NAME MEBIBYTES");
   WEIR_ASSIGN_OR_RETURN(const int64_t mebibytes, InputSize(args.subspan(1), "MEBIBYTES"));
@@ -75,6 +94,8 @@ absl::Status Run(weir::Context& context, absl::Span<const std::string> args) {
       {"sort", [&] { return Sort(Sales(context, rows, users)); }},
       {"sort-one-key", [&] { return Sort(Sales(context, rows, 1)); }},
       {"reduce", [&] { return Reduce(Sales(context, rows, 100 * rows)); }},
+      {"reduce-strings", [&] { return GatherText(context, mebibytes); }},
+      {"cache", [&] { return ScanTwice(Sales(context, rows, users)); }},
       {"group", [&] { return Group(Sales(context, rows, users)); }},
       {"group-one-key", [&] { return Group(Sales(context, rows, 1)); }},
       {"join", [&] { return Join(Sales(context, rows / 2, rows / 2), one_each(rows / 2)); }},

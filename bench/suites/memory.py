@@ -13,7 +13,16 @@ from bench.workspace import binary, build, work_folder
 JOBS = "//bench/memory:jobs"
 KMEANS = "//examples:kmeans"
 BUDGET_MIB = 256
-BOUNDED = ("sort", "sort-one-key", "reduce", "group", "group-one-key", "join")
+BOUNDED = (
+    "sort",
+    "sort-one-key",
+    "reduce",
+    "reduce-strings",
+    "group",
+    "group-one-key",
+    "join",
+    "cache",
+)
 CASES = (*BOUNDED, "skew", "growth", "loop")
 SMALL_MEMORY = (f"--memory={BUDGET_MIB}MiB",)
 

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "engine/dataset/dataset.h"
 #include "engine/driver/driver.h"
 #include "engine/driver/interrupt.h"
@@ -82,7 +83,11 @@ Counter Context::Counter(std::string name) {
 
 absl::StatusOr<BlobRef> Context::NewBlob(const serde::TypeDescriptor& type, const void* value) {
   try {
-    return driver_->NewBlob(serde::EncodeRecord(type, value, {}));
+    const int64_t start = absl::GetCurrentTimeNanos();
+    std::string bytes = serde::EncodeRecord(type, value, {});
+    driver_->NoteEncoded(type, "broadcast",
+                         {1, std::ssize(bytes), absl::GetCurrentTimeNanos() - start});
+    return driver_->NewBlob(std::move(bytes));
   } catch (const std::exception& error) {
     return absl::InvalidArgumentError(
         absl::StrCat("a broadcast cannot be encoded: ", error.what()));

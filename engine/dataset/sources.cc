@@ -14,6 +14,7 @@
 #include "engine/io/input.h"
 #include "engine/io/line_reader.h"
 #include "engine/plan/limits.h"
+#include "engine/shuffle/codec_timer.h"
 #include "serde/status.h"
 
 namespace weir::internal {
@@ -121,13 +122,17 @@ class ValuesSource final : public Operator {
   const std::unique_ptr<Batch> batch_;
 };
 
-absl::StatusOr<SourceLayout> LayOutFiles(const std::string& pattern, uint32_t partitions) {
+absl::StatusOr<SourceLayout> LayOutFiles(const std::string& pattern, const absl::Status& if_empty,
+                                         uint32_t partitions) {
   constexpr int64_t kLeastSplitBytes = int64_t{64} << 10;
   constexpr int64_t kMostSplitBytes = int64_t{32} << 20;
   constexpr int64_t kOpeningCost = int64_t{8} << 10;
   WEIR_ASSIGN_OR_RETURN(const std::vector<InputFile> files, ListInput(pattern));
   int64_t total = 0;
-  for (const InputFile& file : files) total += file.size;
+  for (const InputFile& file : files) {
+    if (file.size == 0) WEIR_RETURN_IF_ERROR(Annotate(if_empty, file.path));
+    total += file.size;
+  }
   const std::vector<Split> splits =
       SplitFiles(files, std::clamp(total / partitions + 1, kLeastSplitBytes, kMostSplitBytes));
   SourceLayout layout = {.parameters = serde::EncodeValue(splits)};
@@ -136,7 +141,9 @@ absl::StatusOr<SourceLayout> LayOutFiles(const std::string& pattern, uint32_t pa
 }
 
 // Throws if a value cannot be encoded.
-SourceLayout EncodeValues(Driver& driver, Batch& values, uint64_t partitions) {
+SourceLayout EncodeValues(Driver& driver, Batch& values, uint64_t partitions, Traffic& traffic) {
+  const CodecTimer timer(traffic);
+  traffic.rows = static_cast<int64_t>(values.size());
   SourceLayout layout;
   std::vector<BlobId> ids;
   const std::unique_ptr<Batch> scratch = values.NewEmpty();
@@ -151,6 +158,7 @@ SourceLayout EncodeValues(Driver& driver, Batch& values, uint64_t partitions) {
       batch.Encode({}, blocks);
       return absl::OkStatus();
     }).IgnoreError();
+    traffic.bytes += static_cast<int64_t>(blocks.size());
     layout.weights.push_back(static_cast<int64_t>(blocks.size() + rows.size() * values.row_size()));
     ids.push_back(layout.blobs.emplace_back(driver.NewBlob(std::string(blocks.view())))->id);
   }
@@ -161,12 +169,12 @@ SourceLayout EncodeValues(Driver& driver, Batch& values, uint64_t partitions) {
 }  // namespace
 
 NodeRef FilesNode(std::string_view name, Where where, FactoryId factory, RecordType type,
-                  std::string pattern) {
+                  std::string pattern, const absl::Status& if_empty) {
   NodeBuilder builder(name, where, factory, type);
   Node& node = builder.node();
   node.input_pattern = pattern;
-  node.lay_out = [pattern = std::move(pattern)](uint32_t partitions) {
-    return LayOutFiles(pattern, partitions);
+  node.lay_out = [pattern = std::move(pattern), if_empty](uint32_t partitions) {
+    return LayOutFiles(pattern, if_empty, partitions);
   };
   return builder.Finish();
 }
@@ -209,7 +217,11 @@ NodeRef ValuesNode(Where where, Driver& driver, RecordType type, FactoryId facto
     const uint64_t count = node.chosen_partitions > 0
                                ? node.chosen_partitions
                                : std::min<uint64_t>(values.size(), driver.SourcePartitions());
-    node.lay_out = [layout = EncodeValues(driver, values, count)](uint32_t) { return layout; };
+    Traffic traffic;
+    node.lay_out = [layout = EncodeValues(driver, values, count, traffic)](uint32_t) {
+      return layout;
+    };
+    if (type.descriptor != nullptr) driver.NoteEncoded(*type.descriptor, "values", traffic);
   } catch (const std::exception& error) {
     node.error = absl::InvalidArgumentError(
         absl::StrCat(node.op.label, ": a value cannot be encoded: ", error.what()));

@@ -31,8 +31,9 @@ std::unique_ptr<Operator> MakeValuesSource(OperatorSetup& setup) {
 
 // A source whose operator's parameters are the std::vector<Split> of the files that `pattern`
 // names.
+// An empty file has no split, so a format in which it is damage gives the error as `if_empty`.
 NodeRef FilesNode(std::string_view name, Where where, FactoryId factory, RecordType type,
-                  std::string pattern);
+                  std::string pattern, const absl::Status& if_empty = {});
 
 }  // namespace internal
 }  // namespace weir

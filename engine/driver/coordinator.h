@@ -58,6 +58,8 @@ class Coordinator {
   Capacity capacity() const { return capacity_; }
   int64_t counter(const std::string& name) { return counters_[name]; }
   Report MakeReport() const;
+  // The part of the report that no live stage holds.
+  Report& past() { return released_; }
 
  private:
   struct Worker {

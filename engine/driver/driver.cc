@@ -101,6 +101,12 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
             }};
   }
 
+  void NoteEncoded(const serde::TypeDescriptor& type, std::string_view use,
+                   Traffic traffic) override {
+    mailbox_->Post(
+        [=, &type](Coordinator& c) { AddToReport(type, use, false, traffic, c.past()); });
+  }
+
   uint32_t SourcePartitions() override {
     return weir::SourcePartitions(Ask([](Coordinator& c) { return c.capacity().slots; }));
   }

@@ -23,6 +23,9 @@ class Driver {
   virtual ~Driver() = default;
 
   virtual BlobRef NewBlob(std::string bytes) = 0;
+  // Tells the report of values that the driver itself has encoded. `use` must last.
+  virtual void NoteEncoded(const serde::TypeDescriptor& type, std::string_view use,
+                           Traffic traffic) = 0;
   virtual uint32_t SourcePartitions() = 0;
 
   // Runs one job, and returns the result of each sink.

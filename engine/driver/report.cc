@@ -18,14 +18,20 @@ std::string_view KindName(Stage::Kind kind) {
 // Counts `traffic` toward the type that `stage` outputs.
 void AddTraffic(const Stage& stage, const Traffic& traffic, Report& report) {
   if (stage.output_type == nullptr) return;
-  const std::string_view use = KindName(stage.kind);
+  AddToReport(*stage.output_type, KindName(stage.kind), stage.spec.reflective, traffic, report);
+}
+
+}  // namespace
+
+void AddToReport(const serde::TypeDescriptor& type, std::string_view use, bool forced_reflective,
+                 const Traffic& traffic, Report& report) {
   auto entry = std::ranges::find_if(report.types, [&](const Report::TypeEntry& candidate) {
-    return candidate.type == stage.output_type->name && candidate.use == use;
+    return candidate.type == type.name && candidate.use == use;
   });
   if (entry == report.types.end()) {
-    const bool reflective = stage.spec.reflective ||
-                            serde::CodecFor(*stage.output_type, {}) == serde::Codec::kReflective;
-    entry = report.types.insert(entry, {.type = stage.output_type->name,
+    const bool reflective =
+        forced_reflective || serde::CodecFor(type, {}) == serde::Codec::kReflective;
+    entry = report.types.insert(entry, {.type = type.name,
                                         .use = std::string(use),
                                         .codec = reflective ? "reflective" : "registered"});
   }
@@ -33,8 +39,6 @@ void AddTraffic(const Stage& stage, const Traffic& traffic, Report& report) {
   entry->bytes += traffic.bytes;
   entry->seconds += absl::ToDoubleSeconds(absl::Nanoseconds(traffic.nanoseconds));
 }
-
-}  // namespace
 
 void AddToReport(const StageRun& run, absl::FunctionRef<const Stage&(StageId)> parent,
                  Report& report) {

@@ -56,6 +56,9 @@ struct Report {
 void AddToReport(const StageRun& run, absl::FunctionRef<const Stage&(StageId)> parent,
                  Report& report);
 
+void AddToReport(const serde::TypeDescriptor& type, std::string_view use, bool forced_reflective,
+                 const Traffic& traffic, Report& report);
+
 std::string ReportJson(Report report);
 
 }  // namespace weir

@@ -10,6 +10,9 @@
 namespace weir {
 namespace {
 
+// Beyond this, fresh pages and cache misses cost more than a pass through a scratch file.
+constexpr size_t kMostBytes = size_t{128} << 20;
+
 // The rows of an overflow's lone key, a batch at a time.
 class StreamedRows : public GroupRows {
  public:
@@ -60,7 +63,8 @@ absl::Status Grouper::RunPart(SideSource input, int depth, BatchSink emit) {
       size_t bytes = table_.bytes();
       for (const GroupedRows& rows : sides_) bytes += rows.bytes();
       WEIR_RETURN_IF_ERROR(reservation_.Cover(2 * bytes));
-      return bytes > workspace_.memory_limit ? StartOverflow(depth, overflows) : absl::OkStatus();
+      return bytes > std::min(workspace_.memory_limit, kMostBytes) ? StartOverflow(depth, overflows)
+                                                                   : absl::OkStatus();
     }));
   }
   if (overflows.empty()) return ProcessInMemory(emit);

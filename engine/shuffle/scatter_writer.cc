@@ -47,6 +47,9 @@ void ScatterWriter::EncodeStaged() {
   const CodecTimer timer(out_.traffic());
   size_t begin = 0;
   for (uint32_t partition = 0; partition < buffers_.size(); ++partition) {
+    if (partition + 1 < buffers_.size()) {
+      __builtin_prefetch(buffers_[partition + 1].view().end(), 1);
+    }
     while (begin < ends_[partition]) {
       const size_t count = std::min(kBatchRows, ends_[partition] - begin);
       out_.Encode(*staged_, RowIndexes(&order_[begin], count), partition, buffers_[partition]);
