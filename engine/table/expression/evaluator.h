@@ -14,6 +14,9 @@ namespace weir {
 class Evaluator {
  public:
   static absl::StatusOr<std::unique_ptr<Evaluator>> Make(ExpressionRef expression);
+  // For a filter or a join, to which null and false are the same, so that it may give either. A row
+  // for which one term of an `and` is null then raises no error in the later terms.
+  static absl::StatusOr<std::unique_ptr<Evaluator>> MakeCondition(ExpressionRef condition);
   virtual ~Evaluator() = default;
 
   // `columns` have `rows` rows each, and may be slices. The result has the expression's type, and

@@ -30,6 +30,10 @@ struct Expression {
   bool adaptable = false;
   std::string function;
   std::vector<ExpressionRef> arguments;
+  int overload = 0;  // In the table of functions.
+  // Of the tree, counting a shared part each time that it appears. Call() limits both.
+  int64_t size = 1;
+  int depth = 1;
 };
 
 ExpressionRef ColumnRef(int column, TypeRef type);
@@ -47,7 +51,8 @@ ExpressionRef StringLiteral(std::string text);
 //   case (condition, result, condition, result ... else)
 //   struct_extract (struct, name)   struct_pack (name, value ...)   list_extract   list_value
 //
-// The arguments of `case`, `coalesce`, `and` and `or` raise no error for rows that do not reach them.
+// The arguments of `case`, `coalesce`, `and` and `or` raise no error for rows that do not reach
+// them.
 absl::StatusOr<ExpressionRef> Call(std::string_view function, std::vector<ExpressionRef> arguments);
 // A value that cannot be converted is an error, or null if `lenient`. The call's name is "cast" or
 // "try_cast". Returns `value` if it has the type already.
