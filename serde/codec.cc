@@ -33,7 +33,10 @@ void EncodeGathered(const TypeDescriptor& type, char* records, absl::Span<const 
   while (!rows.empty()) {
     const size_t count = std::min(kGroupRows, rows.size());
 #pragma clang loop vectorize(disable) unroll_count(4)
-    for (size_t i = 0; i < count; ++i) group[i] = records + rows[i] * stride;
+    for (size_t i = 0; i < count; ++i) {
+      group[i] = records + rows[i] * stride;
+      __builtin_prefetch(group[i]);
+    }
     encoder.Group(type, {group.data(), count});
     rows.remove_prefix(count);
   }

@@ -36,14 +36,27 @@ void SortBy(absl::Span<char*> elements, ptrdiff_t offset) {
   });
 }
 
+// Rows without their number. Two words travel in registers, where three would be copied through
+// memory at a cost that shows in small blocks.
+template <class T>
+class Values {
+ public:
+  explicit Values(const Rows& rows) : owners_(rows.owners), offset_(rows.offset) {}
+  const T* operator[](size_t i) const { return reinterpret_cast<const T*>(owners_[i] + offset_); }
+
+ private:
+  char* const* owners_;
+  ptrdiff_t offset_;
+};
+
 // Writes a page of one-byte sizes and the characters in a single pass, and returns the end. Gives
 // up, with null, at a long string.
-char* WriteShortStrings(char* to, const Rows rows) {
+char* WriteShortStrings(char* to, Values<std::string> strings, size_t count) {
   char* const sizes = WritePageHeader(to, {.base = 0, .width = 1});
-  to = sizes + rows.size;
+  to = sizes + count;
 #pragma clang loop unroll_count(4)
-  for (size_t i = 0; i < rows.size; ++i) {
-    const std::string_view value = rows.As<std::string>(i);
+  for (size_t i = 0; i < count; ++i) {
+    const std::string_view value = *strings[i];
     if (value.size() > kShortString) [[unlikely]]
       return nullptr;
     sizes[i] = static_cast<char>(value.size());
@@ -95,7 +108,8 @@ void Encoder::Sizes(absl::Span<const Run> runs) {
 
 template <class Integer>
 void Encoder::Integers(Rows rows) {
-  Numbers(rows.size, [rows](size_t i) { return Load<Integer>(rows[i]); });
+  Numbers(rows.size,
+          [values = Values<Integer>(rows)](size_t i) { return Load<Integer>(values[i]); });
 }
 
 template void Encoder::Integers<int8_t>(Rows);
@@ -120,13 +134,15 @@ template void Encoder::Floats<8>(Rows);
 
 template <class String>
 void Encoder::Strings(Rows rows) {
-  const auto text = [rows](size_t i) -> const String& { return rows.As<String>(i); };
-  const auto size = [text](size_t i) { return text(i).size(); };
+  const Values<String> strings(rows);
+  const auto size = [strings](size_t i) { return strings[i]->size(); };
   const size_t count = rows.size;
   const Window guess = GuessWindow(count, size);
   char* to = Reserve(PageRoom(count) + count * kShortString);
-  if (std::is_same_v<String, std::string> && guess.base == 0 && guess.width == 1) {
-    if (const char* end = WriteShortStrings(to, rows)) return out_.ExtendTo(end);
+  if constexpr (std::is_same_v<String, std::string>) {
+    const char* end =
+        guess.base == 0 && guess.width == 1 ? WriteShortStrings(to, strings, count) : nullptr;
+    if (end != nullptr) return out_.ExtendTo(end);
   }
   if (WritePage(to, count, guess, size) > kShortString) {
     out_.ExtendTo(to);
@@ -135,7 +151,7 @@ void Encoder::Strings(Rows rows) {
     to = Reserve(total);
   }
   for (size_t i = 0; i < count; ++i) {
-    const std::string_view value = text(i);
+    const std::string_view value = *strings[i];
     CopyBytes(to, value.data(), value.size());
     to += value.size();
   }

@@ -168,12 +168,15 @@ void Measure(std::string_view record, T (*make)(uint64_t)) {
        [&](ByteBuffer& b) { RoundTripBlock(records, serde::Codec::kRegistered, b, registered); }},
       {"reflective",
        [&](ByteBuffer& b) { RoundTripBlock(records, serde::Codec::kReflective, b, reflective); }},
-      {"registered, small blocks",
-       [&](ByteBuffer& b) { RoundTripScattered(records, rows, b, scattered); }},
-      {"registered, of messages",
-       [&](ByteBuffer& b) { RoundTripBlock(messages, serde::Codec::kRegistered, b, carried); }},
       {"protobuf", [&](ByteBuffer& b) { RoundTripMessages(messages, b, parsed); }}};
   Race(record, absl::MakeSpan(contenders));
+  // Apart, since their objects in the heap would slow protobuf down.
+  Contender variants[] = {{"registered, small blocks",
+                           [&](ByteBuffer& b) { RoundTripScattered(records, rows, b, scattered); }},
+                          {"registered, of messages", [&](ByteBuffer& b) {
+                             RoundTripBlock(messages, serde::Codec::kRegistered, b, carried);
+                           }}};
+  Race(record, absl::MakeSpan(variants));
 
   CHECK(registered == records && reflective == records && scattered.back() == records[rows.back()]);
   const auto same = [](const Message& a, const Message& b) {
