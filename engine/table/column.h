@@ -88,12 +88,12 @@ class Column {
   void AppendRowsOrNulls(const Column& from, RowIndexes rows);
   void AppendNulls(size_t count);
   void Decode(serde::internal::Reader& block, size_t count);
-  // Adds fixed-width values for the caller to fill in.
+  // Adds fixed-width values, or structs, for the caller to fill in.
   char* AppendValues(size_t count);
   void AppendBytes(std::string_view bytes);
   // Ends a list at position `end` of the child, which the caller fills.
   void AppendList(uint64_t end);
-  Column& MutableChild() { return children_[0]; }
+  Column& MutableChild(size_t index) { return children_[index]; }
   char* MutableData() { return own_data_.data(); }
   uint8_t* MutableValidity();
 
