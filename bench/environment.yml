@@ -4,3 +4,5 @@ channels:
 dependencies:
   - pyspark=4.1.2
   - openjdk=21
+  - python-duckdb=1.5
+  - polars=1.44

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-ENGINES = ("spark", "embedded", "workers")
+ENGINES = ("spark", "duckdb", "polars", "embedded", "workers")
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,13 @@ class Settings:
     def includes(self, case: str) -> bool:
         return not self.only or case in self.only
 
+    def engines_among(self, *engines: str) -> list[str]:
+        return [engine for engine in engines if not self.engine or engine in self.engine]
+
     @property
     def engines(self) -> list[str]:
-        return [engine for engine in ENGINES if not self.engine or engine in self.engine]
+        """Those that run jobs of records."""
+        return self.engines_among("spark", "embedded", "workers")
 
     @property
     def spark_repeats(self) -> int:

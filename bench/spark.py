@@ -1,4 +1,4 @@
-"""Installs Spark, compiles the jobs in scala/ and runs them."""
+"""Installs Spark and the other peers, compiles the jobs in scala/ and runs them."""
 
 import json
 import shutil
@@ -51,8 +51,12 @@ def _compile(java_home: Path, spark_home: Path) -> Path:
     return made_once("spark-jobs", [ENVIRONMENT_FILE, *sources], make) / "jobs.jar"
 
 
+def peers_prefix() -> Path:
+    return made_once("peers", [ENVIRONMENT_FILE], _install)
+
+
 def submit(main_class: str, *arguments: str) -> Finished:
-    prefix = made_once("peers", [ENVIRONMENT_FILE], _install)
+    prefix = peers_prefix()
     java_home = prefix / "lib/jvm"
     spark_home = next(prefix.glob("lib/python3*/site-packages/pyspark")).resolve()
     jar = _compile(java_home, spark_home)
@@ -70,7 +74,9 @@ def submit(main_class: str, *arguments: str) -> Finished:
         return measure([*command, jar, *arguments], variables=variables)
 
 
-def stored_or_measured(key: str, run: Callable[[], Any], settings: Settings, report: Report) -> Any:
+def stored_or_measured(
+    key: str, run: Callable[[], Any], settings: Settings, report: Report, peer: str = "Spark"
+) -> Any:
     """Stores what `run` returns. Under --reuse-peers takes the last result, and says so."""
     path = CACHE / "spark-results" / f"{key}.json"
     if settings.reuse_peers and path.exists():
@@ -78,10 +84,10 @@ def stored_or_measured(key: str, run: Callable[[], Any], settings: Settings, rep
         if stored["version"] == STORED_VERSION:
             report.figures.setdefault("reused_spark_results", {})[key] = stored["measured"]
             report.paragraphs.append(
-                f"**Not measured in this run:** Spark's {key}, stored at {stored['measured']}."
+                f"**Not measured in this run:** {peer}'s {key}, stored at {stored['measured']}."
             )
             return stored["result"]
-    progress(f"running Spark's {key}")
+    progress(f"running {peer}'s {key}")
     result = run()
     now = datetime.now(UTC).isoformat(timespec="minutes")
     path.parent.mkdir(exist_ok=True)

@@ -11,7 +11,13 @@ from bench.workspace import build
 
 CASES = tuple(WORKLOADS)
 WORKERS = {"embedded": 0, "workers": 2}
-TITLES = {"spark": "Spark", "embedded": "Embedded", "workers": "2 workers"}
+TITLES = {
+    "spark": "Spark",
+    "duckdb": "DuckDB",
+    "polars": "Polars",
+    "embedded": "Embedded",
+    "workers": "2 workers",
+}
 
 # By workload, then by engine. An engine that failed or gave another answer is absent.
 Results = dict[str, dict[str, Measurement]]
