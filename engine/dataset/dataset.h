@@ -50,7 +50,7 @@ using ValueType = typename PairTraits<T>::Value;
 struct Identity {
   template <typename T>
   const T& operator()(const T& record) const {
-    return record;
+    return record;  // NOLINT(bugprone-return-const-ref-from-parameter): it is in a batch.
   }
 };
 
@@ -69,6 +69,10 @@ class Dataset {
 
   // For sources.
   Dataset(Context& context, NodeRef node) : context_(&context), node_(std::move(node)) {}
+
+  Context& context() const { return *context_; }
+  // For layers that build on the plan.
+  const NodeRef& node() const { return node_; }
 
   // fn(const T&) -> Out.
   template <typename F, WEIR_ARG_TYPES>
