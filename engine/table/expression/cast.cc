@@ -192,10 +192,7 @@ Data CastStructs(const Vector& values, const RowSet& rows, const TypeRef& to, bo
 }
 
 Data CastLists(const Vector& values, const RowSet& rows, const TypeRef& to, bool lenient) {
-  // Gathering leaves only the elements that count.
-  Patchwork gathered(rows.batch_rows());
-  gathered.Take(values, rows);
-  Data lists = gathered.Finish(values.type());
+  Data lists = Compact(values, rows);
   Data& elements = lists->child_data[0];
   const RowSet all = RowSet::All(elements->length);
   if (to->id() == Type::MAP) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "arrow/array/array_base.h"
 #include "arrow/scalar.h"
 #include "arrow/type.h"
 #include "arrow/type_traits.h"
@@ -12,8 +13,6 @@ namespace weir::scalar {
 namespace {
 
 using arrow::Type;
-
-bool IsSigned(const arrow::DataType& type) { return arrow::is_signed_integer(type.id()); }
 
 bool LiteralFits(const Expression& value, const arrow::DataType& type) {
   if (!value.adaptable || !IsInteger(type)) return false;
@@ -112,6 +111,7 @@ const TypeRef& ZonedTimestampType() {
 
 bool IsNull(const arrow::DataType& type) { return type.id() == Type::NA; }
 bool IsInteger(const arrow::DataType& type) { return arrow::is_integer(type.id()); }
+bool IsSigned(const arrow::DataType& type) { return arrow::is_signed_integer(type.id()); }
 bool IsHugeint(const arrow::DataType& type) { return type.Equals(*HugeintType()); }
 bool IsDecimal(const arrow::DataType& type) { return type.id() == Type::DECIMAL128; }
 bool IsExact(const arrow::DataType& type) { return IsInteger(type) || IsDecimal(type); }
@@ -174,6 +174,17 @@ std::optional<int64_t> ConstantInteger(const Expression& value) {
     if (!std::in_range<int64_t>(number)) return std::nullopt;
     return number;
   });
+}
+
+std::vector<std::string> ConstantTexts(const Expression& value) {
+  if (const std::optional<Text> text = ConstantText(value)) return {std::string(*text)};
+  if (!value.literal || !value.literal->is_valid || !value.type->Equals(TypeOf<TextListWriter>())) {
+    return {};
+  }
+  const arrow::ArrayData& list = *static_cast<arrow::ListScalar&>(*value.literal).value->data();
+  std::vector<std::string> texts;
+  for (int64_t i = 0; i < list.length; ++i) texts.emplace_back(Reader<Text>(list)[i]);
+  return texts;
 }
 
 std::optional<int> ImplicitCastCost(const ExpressionRef& value, const TypeRef& type) {

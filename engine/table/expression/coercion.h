@@ -20,6 +20,7 @@ const TypeRef& ZonedTimestampType();
 
 bool IsNull(const arrow::DataType& type);
 bool IsInteger(const arrow::DataType& type);  // Of up to 64 bits.
+bool IsSigned(const arrow::DataType& type);
 bool IsHugeint(const arrow::DataType& type);
 bool IsDecimal(const arrow::DataType& type);
 bool IsExact(const arrow::DataType& type);  // An integer or a decimal.
@@ -48,6 +49,8 @@ bool IsStringLiteral(const Expression& value);
 // These give nothing unless `value` is a literal of that kind, and not null.
 std::optional<Text> ConstantText(const Expression& value);
 std::optional<int64_t> ConstantInteger(const Expression& value);
+// The strings of a literal string or list of strings, and otherwise none.
+std::vector<std::string> ConstantTexts(const Expression& value);
 
 // Zero if `value` has the type, and nothing if it takes a CAST.
 std::optional<int> ImplicitCastCost(const ExpressionRef& value, const TypeRef& type);

@@ -7,6 +7,7 @@
 #include "engine/table/expression/calendar.h"
 #include "engine/table/expression/cast.h"
 #include "engine/table/expression/function_table.h"
+#include "engine/table/expression/text.h"
 
 namespace weir::scalar {
 namespace {
@@ -19,9 +20,7 @@ bool Equals(T a, T b) {
   return a == b;
 }
 bool Equals(Interval a, Interval b) { return TotalNanos(a) == TotalNanos(b); }
-bool Equals(Text a, Text b) {
-  return a.size() == b.size() && (a.empty() || (a[0] == b[0] && a.back() == b.back() && a == b));
-}
+bool Equals(Text a, Text b) { return SameText(a, b); }
 
 template <class T>
 bool Precedes(T a, T b) {

@@ -132,4 +132,15 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Evaluator::MakeCondition(ExpressionRe
   return scalar::MakeEvaluator(std::move(condition), /*as_condition=*/true);
 }
 
+absl::StatusOr<scalar::Data> Evaluator::EvaluateWithin(const arrow::ArrayDataVector& columns,
+                                                       int64_t rows, size_t max_bytes) {
+  if (rows <= 1) return Evaluate(columns, rows);
+  try {
+    const scalar::BatchLimit limit(max_bytes);
+    return Evaluate(columns, rows);
+  } catch (const scalar::BatchLimit::Exceeded&) {
+    return scalar::Data();
+  }
+}
+
 }  // namespace weir

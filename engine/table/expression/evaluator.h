@@ -23,6 +23,11 @@ class Evaluator {
   // may be one of them. An error names the value that caused it.
   virtual absl::StatusOr<std::shared_ptr<arrow::ArrayData>> Evaluate(
       const arrow::ArrayDataVector& columns, int64_t rows) = 0;
+
+  // The same, but gives null if there are several rows and a step would make more than about
+  // `max_bytes` of text or lists from them. The caller should then try fewer rows.
+  absl::StatusOr<std::shared_ptr<arrow::ArrayData>> EvaluateWithin(
+      const arrow::ArrayDataVector& columns, int64_t rows, size_t max_bytes);
 };
 
 }  // namespace weir

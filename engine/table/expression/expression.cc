@@ -92,7 +92,7 @@ std::string InfixOf(const Expression& call) {
   if (name == "is_not_distinct_from") return "IS NOT DISTINCT FROM";
   if (name == "and" || name == "or") return absl::AsciiStrToUpper(name);
   if (call.arguments.size() != 2) return "";
-  if (name == "like" || name == "ilike") return absl::AsciiStrToUpper(name);
+  if (name == "like") return "LIKE";
   return absl::ascii_isalpha(name[0]) ? "" : name;
 }
 
@@ -222,7 +222,7 @@ absl::StatusOr<TypeRef> CommonType(absl::Span<const ExpressionRef> values, Unify
 }
 
 bool MayFail(const Expression& expression) {
-  if (expression.kind != Expression::Kind::kCall) return false;
+  if (expression.kind != Expression::Kind::kCall || expression.function == "try") return false;
   if (std::ranges::any_of(expression.arguments, [](const auto& part) { return MayFail(*part); })) {
     return true;
   }

@@ -56,7 +56,9 @@ const FunctionTable& FunctionTable::Get() {
 }
 
 FunctionTable::FunctionTable() {
-  for (const auto add : {AddArithmetic, AddComparisons, AddLogic}) {
+  for (const auto add :
+       {AddArithmetic, AddComparisons, AddLogic, AddMath, AddStrings, AddLike, AddRegex, AddBytes,
+        AddDateParts, AddDateArithmetic, AddDateFormats, AddLists, AddStructs}) {
     add(*this);
   }
   for (const auto& [name, numbers] : numbers_) {

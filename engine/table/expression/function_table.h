@@ -131,8 +131,18 @@ class FunctionTable {
 
 // The families, each in the file of its name.
 void AddArithmetic(FunctionTable& table);
+void AddBytes(FunctionTable& table);
 void AddComparisons(FunctionTable& table);
+void AddDateArithmetic(FunctionTable& table);
+void AddDateFormats(FunctionTable& table);
+void AddDateParts(FunctionTable& table);
+void AddLike(FunctionTable& table);
+void AddLists(FunctionTable& table);
 void AddLogic(FunctionTable& table);
+void AddMath(FunctionTable& table);
+void AddRegex(FunctionTable& table);
+void AddStrings(FunctionTable& table);
+void AddStructs(FunctionTable& table);
 
 // Call() and Cast() for rewrites: these fail by throwing.
 ExpressionRef MakeCall(std::string_view function, std::vector<ExpressionRef> arguments);

@@ -78,6 +78,39 @@ Data Coalesce(const Frame& frame) {
   return result.Finish(frame.type);
 }
 
+// Halves `rows` until those that fail stand alone, and leaves them null.
+void Try(const Frame& frame, const RowSet& rows, Patchwork& result) {
+  int64_t half = 0;
+  try {
+    return result.Take(frame.evaluate(0, rows), rows);
+  } catch (const ExpressionError&) {
+    half = rows.Count() / 2;
+  }
+  if (half == 0) return;
+  const RowSet first = rows.Where([&](int64_t) { return half-- > 0; });
+  Try(frame, first, result);
+  Try(frame, rows - first, result);
+}
+
+void AddErrors(FunctionTable& table) {
+  const auto raise = [](const Frame& frame) {
+    const Vector& message = frame.arguments[0];
+    message.Valid(frame.rows).ForEach([&](int64_t row) { Fail(Reader<Text>(message)[row]); });
+    return MakeNulls(frame.type, frame.rows.batch_rows());
+  };
+  table.Add("error", Signature{{arrow::utf8()}, arrow::null()}, raise).may_fail = true;
+
+  const auto bind = [](Arguments values) {
+    return values.size() == 1 ? BindCoalesce(values) : std::nullopt;
+  };
+  const auto attempt = [](const Frame& frame) {
+    Patchwork result(frame.rows.batch_rows());
+    Try(frame, frame.rows, result);
+    return result.Finish(frame.type);
+  };
+  table.Add("try", "value", bind, attempt).lazy = true;
+}
+
 }  // namespace
 
 void AddLogic(FunctionTable& table) {
@@ -108,12 +141,7 @@ void AddLogic(FunctionTable& table) {
   table.AddRewrite("ifnull", "value, value", 2, [](Arguments arguments) {
     return MakeCall("coalesce", {arguments.begin(), arguments.end()});
   });
-  const auto raise = [](const Frame& frame) {
-    const Vector& message = frame.arguments[0];
-    message.Valid(frame.rows).ForEach([&](int64_t row) { Fail(Reader<Text>(message)[row]); });
-    return MakeNulls(frame.type, frame.rows.batch_rows());
-  };
-  table.Add("error", Signature{{arrow::utf8()}, arrow::null()}, raise).may_fail = true;
+  AddErrors(table);
   table.AddRewrite("typeof", "value", 1, [](Arguments arguments) {
     return Literal(std::make_shared<arrow::StringScalar>(TypeName(*arguments[0]->type)));
   });

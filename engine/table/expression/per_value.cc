@@ -7,6 +7,7 @@ namespace weir::scalar {
 namespace {
 
 constexpr size_t kMaxBatchBytes = std::numeric_limits<int32_t>::max();
+thread_local size_t batch_limit = kMaxBatchBytes;
 
 // A skipped row ends where the one before it does.
 void CloseGaps(const RowSet& valid, arrow::Buffer& offsets) {
@@ -27,10 +28,13 @@ std::string Quote(Text text) {
 }
 
 void CheckBatchSize(size_t count, size_t item_bytes) {
-  if (count > kMaxBatchBytes / item_bytes) {
-    Fail("the values of one batch of rows would take more than 2 GiB; make them shorter");
-  }
+  if (count * item_bytes <= batch_limit) return;
+  if (batch_limit < kMaxBatchBytes) throw BatchLimit::Exceeded();
+  Fail("the values of one batch of rows would take more than 2 GiB; make them shorter");
 }
+
+BatchLimit::BatchLimit(size_t bytes) { batch_limit = std::min(bytes, kMaxBatchBytes); }
+BatchLimit::~BatchLimit() { batch_limit = kMaxBatchBytes; }
 
 void TextWriter::Grow(size_t more) {
   const Text kept = view();

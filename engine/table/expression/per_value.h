@@ -74,6 +74,15 @@ class Reader<Blob> : Reader<Text> {
 // Fails if one batch would hold too many bytes in so many items.
 void CheckBatchSize(size_t count, size_t item_bytes);
 
+// While one of these lives, CheckBatchSize() on its thread throws Exceeded past `bytes`.
+class BatchLimit {
+ public:
+  struct Exceeded : std::exception {};
+  explicit BatchLimit(size_t bytes);
+  BatchLimit(const BatchLimit&) = delete;
+  ~BatchLimit();
+};
+
 // Collects the bytes of value after value.
 class TextWriter {
  public:

@@ -199,11 +199,14 @@ void Patchwork::Take(const Vector& source, const RowSet& rows) {
   rows.ForEach([=](int64_t row) { picks[row] = {number, static_cast<int32_t>(row) & mask}; });
 }
 
-Data Keep(const Vector& vector, const RowSet& rows) {
-  if (!vector.constant && rows.full()) return vector.data;
+Data Compact(const Vector& vector, const RowSet& rows) {
   Patchwork result(rows.batch_rows());
   result.Take(vector, rows);
   return result.Finish(vector.type());
+}
+
+Data Keep(const Vector& vector, const RowSet& rows) {
+  return !vector.constant && rows.full() ? vector.data : Compact(vector, rows);
 }
 
 Data Expand(const Vector& vector, const RowSet& rows) {

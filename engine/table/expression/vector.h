@@ -128,7 +128,10 @@ class Patchwork {
   std::vector<Pick> picks_;
 };
 
-// The values of `rows` in an array as long as the batch. The other rows are null.
+// A copy of `rows` in an array as long as the batch, whose children hold nothing else. The other
+// rows are null.
+Data Compact(const Vector& vector, const RowSet& rows);
+// The same, but it may be the vector's own array.
 Data Keep(const Vector& vector, const RowSet& rows);
 // The same, but the other rows may hold anything, which saves a copy.
 Data Expand(const Vector& vector, const RowSet& rows);
