@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <pthread.h>
 
 #include <csignal>
@@ -38,6 +39,12 @@ sigset_t BlockStopSignals() {
   return signals;
 }
 
+// Otherwise each chunk that is served gets fresh pages from the kernel, and faults on every one.
+void KeepFreedChunks() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
 // SIGTERM starts a drain. SIGINT, or a second signal, stops at once.
 void ServeUntilStopped(Worker& worker, const sigset_t& signals, absl::Duration grace) {
   int signal = 0;
@@ -68,6 +75,7 @@ int WorkerMain(const std::vector<std::string>& words) {
     return Fail(kWrongUsage, "unexpected argument " + arguments->args.front() + "; see --help");
   }
 
+  KeepFreedChunks();
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
   const sigset_t signals = BlockStopSignals();

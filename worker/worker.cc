@@ -123,7 +123,8 @@ class Daemon final : public Worker {
 
     const FetchRequest request = {.outputs = {fetch.outputs().begin(), fetch.outputs().end()},
                                   .begin = fetch.begin(),
-                                  .end = fetch.end()};
+                                  .end = fetch.end(),
+                                  .chunk_bytes = fetch.chunk_bytes()};
     std::vector<AttemptId> held;
     std::ranges::copy_if(request.outputs, std::back_inserter(held), [&](AttemptId output) {
       return !OutputIsOnDisk(session->folder, output);

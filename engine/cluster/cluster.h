@@ -54,7 +54,7 @@ class Cluster {
   virtual void Cancel(WorkerId worker, uint32_t generation, AttemptId attempt) = 0;
 
   // Gives up a worker that others cannot reach: it is lost, and stays out for some minutes unless
-  // it restarts. The listener may still hear what was on its way.
+  // it restarts or no other is left. The listener may still hear what was on its way.
   virtual void Dismiss(WorkerId /*worker*/) {}
 };
 

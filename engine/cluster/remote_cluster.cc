@@ -135,6 +135,7 @@ class RemoteCluster final : public Cluster {
         const absl::MutexLock lock(mu_);
         absl::erase_if(dismissed_until_,
                        [](const auto& entry) { return entry.second < absl::Now(); });
+        if (joined_.empty()) dismissed_until_.clear();  // Alone, any worker will do.
         for (const auto& [address, dial] : dials_) ReportIfUnusable(address, *dial);
         // A second address of a worker is left alone while the first is in use.
         absl::erase_if(dials_, [this](const auto& entry) ABSL_SHARED_LOCKS_REQUIRED(mu_) {

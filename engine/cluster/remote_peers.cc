@@ -15,9 +15,10 @@ namespace weir {
 namespace {
 
 struct Peer {
-  Peer(const std::string& address, const Credentials& credentials)
-      : channel(address, credentials) {}
+  Peer(const std::string& address, const Credentials& credentials, uint32_t window)
+      : window(window), channel(address, credentials, window) {}
 
+  const uint32_t window;
   const Channel channel;
   // A channel that failed to connect refuses calls for a while, even once the worker is back.
   std::atomic<bool> failed = false;
@@ -57,14 +58,17 @@ class RemotePeers final : public PeerClient {
     fetch.mutable_outputs()->Assign(request.outputs.begin(), request.outputs.end());
     fetch.set_begin(request.begin);
     fetch.set_end(request.end);
-    return std::make_unique<FetchStream>(PeerAt(address), message);
+    fetch.set_chunk_bytes(request.chunk_bytes);
+    return std::make_unique<FetchStream>(PeerAt(address, request.chunk_bytes), message);
   }
 
  private:
-  std::shared_ptr<Peer> PeerAt(const std::string& address) {
+  std::shared_ptr<Peer> PeerAt(const std::string& address, uint32_t window) {
     const absl::MutexLock lock(mu_);
     std::shared_ptr<Peer>& peer = peers_[address];
-    if (peer == nullptr || peer->failed) peer = std::make_shared<Peer>(address, credentials_);
+    if (peer == nullptr || peer->failed || peer->window > 2 * window) {
+      peer = std::make_shared<Peer>(address, credentials_, window);
+    }
     return peer;
   }
 

@@ -230,10 +230,15 @@ struct Channel::Impl {
   grpc::GenericStubCallback stub;
 };
 
-Channel::Channel(const std::string& address, const Credentials& credentials) {
+Channel::Channel(const std::string& address, const Credentials& credentials,
+                 std::optional<int> window) {
   InitializeOpenSsl();
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : kSettings) arguments.SetInt(name, value);
+  if (window.has_value()) {
+    arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, *window);
+  }
   arguments.SetSslTargetNameOverride(kCertificateName);
   const auto tls =
       grpc::SslCredentials({credentials.authority, credentials.key, credentials.certificate});

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,8 +21,10 @@ namespace weir {
 // that nobody reads holds up no other. All fail within 10 s if the peer freezes. Thread-safe.
 class Channel {
  public:
-  // `address` is numeric, as Resolve() gives it.
-  Channel(const std::string& address, const Credentials& credentials);
+  // `address` is numeric, as Resolve() gives it. `window` is how many bytes each stream takes
+  // beyond the message that it reads ahead. Without one, gRPC lets that grow to many megabytes.
+  Channel(const std::string& address, const Credentials& credentials,
+          std::optional<int> window = std::nullopt);
 
   // Does not wait: errors, and the status of the server's handler, come from Read(). The stream
   // may outlive the channel. Destroying it cancels the call.

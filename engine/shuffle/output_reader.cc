@@ -50,7 +50,11 @@ absl::Status OutputReader::Open() {
     }
   }
   if (!lost.empty()) return WithLostOutputs(cause, lost);
+  // All peers send at once, and share half of the reader's memory, up to a limit.
+  const size_t buffers = std::min(workspace_.memory_limit / 2, size_t{32} << 20);
   for (auto& [address, request] : requests) {
+    request.chunk_bytes =
+        std::clamp<size_t>(buffers / 3 / requests.size(), kLeastChunkBytes, kMostChunkBytes);
     peers_.push_back(std::make_unique<PeerReader>(workspace_, address, std::move(request)));
   }
   return absl::OkStatus();

@@ -11,11 +11,16 @@
 
 namespace weir {
 
+inline constexpr uint32_t kLeastChunkBytes = 32 << 10;
+inline constexpr uint32_t kMostChunkBytes = 1 << 20;
+
 // Asks a worker for partitions [begin, end) of some outputs of one driver's session.
 struct FetchRequest {
   std::vector<AttemptId> outputs;
   uint32_t begin = 0;
   uint32_t end = 0;
+  // The answer comes in chunks of this size, of which the reader has at most three in memory.
+  uint32_t chunk_bytes = kMostChunkBytes;
 };
 
 // The bytes that ServeFetch() wrote on the peer, in order. Destruction cancels the transfer.

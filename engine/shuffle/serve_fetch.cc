@@ -18,17 +18,18 @@ namespace {
 // Cuts a stream into full chunks.
 class ChunkWriter {
  public:
-  explicit ChunkWriter(absl::FunctionRef<bool(std::string_view)> write) : write_(write) {}
+  ChunkWriter(size_t chunk_bytes, absl::FunctionRef<bool(std::string_view)> write)
+      : chunk_bytes_(chunk_bytes), write_(write) {}
 
   // Has `fill` write `size` bytes, a part at a time.
   absl::Status Append(size_t size,
                       absl::FunctionRef<absl::Status(size_t done, absl::Span<char>)> fill) {
     for (size_t done = 0; done < size;) {
-      const size_t part = std::min(size - done, kChunkBytes - used_);
+      const size_t part = std::min(size - done, chunk_bytes_ - used_);
       WEIR_RETURN_IF_ERROR(fill(done, {chunk_.get() + used_, part}));
       done += part;
       used_ += part;
-      if (used_ == kChunkBytes) WEIR_RETURN_IF_ERROR(Flush());
+      if (used_ == chunk_bytes_) WEIR_RETURN_IF_ERROR(Flush());
     }
     return absl::OkStatus();
   }
@@ -50,10 +51,9 @@ class ChunkWriter {
   }
 
  private:
-  static constexpr size_t kChunkBytes = size_t{1} << 20;
-
+  const size_t chunk_bytes_;
   absl::FunctionRef<bool(std::string_view)> write_;
-  std::unique_ptr<char[]> chunk_ = std::make_unique_for_overwrite<char[]>(kChunkBytes);
+  std::unique_ptr<char[]> chunk_ = std::make_unique_for_overwrite<char[]>(chunk_bytes_);
   size_t used_ = 0;
 };
 
@@ -87,7 +87,7 @@ bool OutputIsOnDisk(const std::string& folder, AttemptId output) {
 absl::Status ServeFetch(const std::string& folder, const FetchRequest& request,
                         absl::FunctionRef<bool(std::string_view chunk)> write) {
   if (request.end > kMaxPartitions) return absl::InvalidArgumentError("no such partition");
-  ChunkWriter out(write);
+  ChunkWriter out(std::clamp(request.chunk_bytes, kLeastChunkBytes, kMostChunkBytes), write);
   std::vector<OutputFileReader> files;
   std::vector<AttemptId> lost;  // All at once, so that one round recomputes them.
   absl::Status cause;

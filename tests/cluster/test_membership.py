@@ -2,6 +2,7 @@
 
 import re
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -114,21 +115,18 @@ def test_work_is_redone_once_a_draining_workers_grace_is_over(rig):
     assert leaving.process.returncode == 0
 
 
-def test_a_second_driver_gets_its_share_of_the_slots(rig):
+def test_a_second_driver_does_not_wait_for_the_first_ones_many_tasks(rig):
     rig.add_worker("--slots=2")
-    # The first driver has both slots, and keeps one of them throughout.
-    kept, other = Gate(at_key(0)), Gate(lambda cue: cue.key != 0)
-    first = rig.start("cue=map print", map=lambda cue: kept(cue) or other(cue))
-    kept.wait()
-    other.wait()
-    ready = Gate()
-    second = rig.start("ask=ready cue=map print", ready=ready)
-    ready.wait()
-    ready.open()
-    other.open()
-    second.check()
-    assert first.process.poll() is None
-    kept.open()
+    second_is_done = threading.Event()
+
+    def dawdle(cue):
+        second_is_done.wait(0.1)
+
+    first = rig.start("repartition=49 cue=slow write=first", slow=dawdle)
+    eventually(lambda: first.cues)
+    rig.start("spread reduce print").check()
+    assert len(first.keys("slow")) < len(CUE_KEYS)
+    second_is_done.set()
     first.check()
 
 

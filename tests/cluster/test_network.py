@@ -59,7 +59,9 @@ def test_a_job_finishes_despite_a_lasting_partition_between_workers(rig, size, c
         network.drop_packets(b, f"10.0.{a}.2")
     gate.open()
     job.check()
-    assert 1 <= job.errors().count("which is cut off from another") <= len(cuts)
+    # Where a third worker reaches both, copies of the stuck tasks may finish the job sooner.
+    given_up = job.errors().count("which is cut off from another")
+    assert given_up == 1 if size == 2 else given_up <= len(cuts)
 
 
 def test_a_worker_cut_off_from_all_is_noticed_within_10_s_and_may_come_back(rig):

@@ -158,6 +158,19 @@ def test_a_worker_that_its_peers_cannot_reach_is_given_up(three):
     assert note.startswith(f"weir: gave up worker {proxy.address}, which is cut off from another")
 
 
+@pytest.mark.full
+def test_a_worker_that_was_given_up_returns_when_no_other_is_left(rig):
+    hidden, other = rig.add_workers(2)
+    proxy = rig.cleanup.enter_context(closing(Proxy(hidden, lambda n: 0)))
+    job = rig.start(
+        "spread reduce count ask=between print",
+        addresses=[proxy.address, other.address],
+        between=lambda cue: other.kill(),
+    )
+    job.check()
+    assert f"gave up worker {proxy.address}" in job.errors()
+
+
 def pause(worker):
     worker.freeze()
     time.sleep(0.1)

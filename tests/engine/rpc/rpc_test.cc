@@ -117,10 +117,13 @@ class TransportTest : public testing::Test {
 };
 
 TEST_F(TransportTest, StreamsThatNobodyReadsHoldUpNoOther) {
-  std::vector<std::unique_ptr<ByteStream>> streams;
-  for (int i = 0; i < 8; ++i) streams.push_back(channel_.Call("/test/Text"));
-  for (; !streams.empty(); streams.pop_back()) {
-    EXPECT_TRUE(ReadToEnd(*streams.back()).value() == text_);
+  const Channel narrow(server_->address().ToString(), credentials_, /*window=*/32 << 10);
+  for (const Channel* channel : {&channel_, &narrow}) {
+    std::vector<std::unique_ptr<ByteStream>> streams;
+    for (int i = 0; i < 8; ++i) streams.push_back(channel->Call("/test/Text"));
+    for (; !streams.empty(); streams.pop_back()) {
+      EXPECT_TRUE(ReadToEnd(*streams.back()).value() == text_);
+    }
   }
 }
 
