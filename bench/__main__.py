@@ -12,13 +12,15 @@ from pathlib import Path
 from bench.process import describe_machine
 from bench.report import Report
 from bench.settings import ENGINES, Settings
-from bench.suites import codecs, records, scheduler
+from bench.suites import codecs, faults, records, scheduler, tables
 from bench.workspace import CACHE
 
 # The names that --only accepts, and the function that runs the suite.
 SUITES: dict[str, tuple[Sequence[str], Callable[[Settings], Report]]] = {
     "records": (records.CASES, records.run),
+    "tables": (tables.CASES, tables.run),
     "codecs": (codecs.CASES, codecs.run),
+    "faults": (faults.CASES, faults.run),
     "scheduler": (scheduler.CASES, scheduler.run),
 }
 
@@ -31,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--engine", action="append", default=[], choices=ENGINES, help="likewise for engines")
     add("--scale", type=float, default=1.0, help="multiply the size of each job's input")
     add("--repeats", type=int, help="runs of each job (default: Spark 2, Weir 5)")
-    add("--reuse-peers", action="store_true", help="take Spark's last stored results")
+    add("--reuse-peers", action="store_true", help="take the peers' last stored results")
     add("--json", type=Path, default=CACHE / "results.json", help="default: %(default)s")
     arguments = parser.parse_args()
 
