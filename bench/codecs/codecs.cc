@@ -171,7 +171,7 @@ void Measure(std::string_view record, T (*make)(uint64_t)) {
       {"protobuf", [&](ByteBuffer& b) { RoundTripMessages(messages, b, parsed); }}};
   Race(record, absl::MakeSpan(contenders));
   // Apart, since their objects in the heap would slow protobuf down.
-  Contender variants[] = {{"registered, small blocks",
+  Contender variants[] = {{"registered, 50 rows into reused objects",
                            [&](ByteBuffer& b) { RoundTripScattered(records, rows, b, scattered); }},
                           {"registered, of messages", [&](ByteBuffer& b) {
                              RoundTripBlock(messages, serde::Codec::kRegistered, b, carried);

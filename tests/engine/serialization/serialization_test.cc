@@ -62,7 +62,7 @@ Visit VisitOf(int64_t row) {
   return {row, absl::StrCat("/shop/aisle/", row % 10, "/", std::string(row % 200, 'p'))};
 }
 
-Visit MakeVisit(int64_t row, Counter made) {
+Visit MakeVisit(int64_t row, const Counter& made) {
   made.Add();
   return VisitOf(row);
 }
@@ -184,7 +184,7 @@ TEST_F(CacheTest, WhatDoesNotFitGoesToDiskAndIsNotComputedAgain) {
 
 TEST_F(CacheTest, CompressedBlocksGoToDiskToo) {
   Context& context = Start({.memory = kLeastMemory});
-  const auto noise = [](int64_t row, Counter made) {
+  const auto noise = [](int64_t row, const Counter& made) {
     made.Add();
     std::mt19937_64 random(row);
     Visit visit = {row, ""};
