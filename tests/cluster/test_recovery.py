@@ -149,26 +149,35 @@ def test_a_flapping_connection_costs_no_recomputation(rig):
     assert [stage["attempts"] - stage["tasks"] for stage in job.report()["stages"]] == [0, 0]
 
 
-def test_a_worker_that_its_peers_cannot_reach_is_given_up(three):
-    proxy = three.cleanup.enter_context(closing(Proxy(three.workers[0], lambda n: 0)))
+def start_with_a_hidden_worker(three, steps, allowance, **rules):
+    """Its peers cannot reach it. Two of three tasks stall on that: too many to get copies."""
+    proxy = three.cleanup.enter_context(closing(Proxy(three.workers[0], allowance)))
     addresses = [proxy.address] + [worker.address for worker in three.workers[1:]]
-    job = three.start("spread reduce spread group write=out", addresses=addresses)
+    job = three.start(f"repartition=3 write=first {steps}", addresses=addresses, **rules)
+    return job, f"weir: gave up worker {proxy.address}, which is cut off from another"
+
+
+def test_a_worker_that_its_peers_cannot_reach_is_given_up(three):
+    job, given_up = start_with_a_hidden_worker(three, "spread group write=out", lambda n: 0)
     job.check()
     [note] = job.errors().splitlines()
-    assert note.startswith(f"weir: gave up worker {proxy.address}, which is cut off from another")
+    assert note.startswith(given_up)
 
 
 @pytest.mark.full
-def test_a_worker_that_was_given_up_returns_when_no_other_is_left(rig):
-    hidden, other = rig.add_workers(2)
-    proxy = rig.cleanup.enter_context(closing(Proxy(hidden, lambda n: 0)))
-    job = rig.start(
-        "spread reduce count ask=between print",
-        addresses=[proxy.address, other.address],
-        between=lambda cue: other.kill(),
+def test_a_worker_that_was_given_up_returns_when_no_other_is_left(three):
+    def kill_the_others(cue):
+        for worker in three.workers[1:]:
+            worker.kill()
+
+    def allowance(n):  # The driver must get through again.
+        return 0 if three.workers[1].is_running() else math.inf
+
+    job, given_up = start_with_a_hidden_worker(
+        three, "ask=end print", allowance, end=kill_the_others
     )
     job.check()
-    assert f"gave up worker {proxy.address}" in job.errors()
+    assert job.errors().startswith(given_up)
 
 
 def pause(worker):
@@ -199,5 +208,5 @@ def test_each_fault_in_each_phase_of_a_shuffle_gives_the_answer(three, fault, ph
     job.check()
     if fault is Worker.drain:
         assert victim.process.wait() == 0
-    if fault in (Worker.drain, pause):
+    if fault in (Worker.drain, pause) and name != "map":  # A held map may get a copy.
         assert job.repeated("map") == set()
