@@ -38,17 +38,18 @@ Formula::Formula(const ExpressionRef& expression, bool is_condition) {
   evaluator_ = *std::move(evaluator);
 }
 
-absl::Status Formula::Compute(const TableBatch& batch, Column& result) {
+absl::StatusOr<bool> Formula::Compute(const TableBatch& batch, size_t most_bytes, Column& result) {
   if (evaluator_ == nullptr) {
     result.View(batch.column(used_[0]));
-    return absl::OkStatus();
+    return true;
   }
   result_ = nullptr;
   arguments_.clear();
   for (const int column : used_) arguments_.push_back(batch.ToArrow(column));
-  WEIR_ASSIGN_OR_RETURN(result_, evaluator_->Evaluate(arguments_, batch.size()));
+  WEIR_ASSIGN_OR_RETURN(result_, evaluator_->EvaluateWithin(arguments_, batch.size(), most_bytes));
+  if (result_ == nullptr) return false;
   result.View(*result_, 0, batch.size());
-  return absl::OkStatus();
+  return true;
 }
 
 }  // namespace weir

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
 #include "engine/table/column.h"
 #include "engine/table/expression/evaluator.h"
@@ -21,8 +21,9 @@ class Formula {
   // A condition may give false for null. Throws if the expression cannot be evaluated.
   Formula(const ExpressionRef& expression, bool is_condition);
 
-  // `result` is valid until the next call, while `batch` is unchanged.
-  absl::Status Compute(const TableBatch& batch, Column& result);
+  // `result` is valid until the next call, while `batch` is unchanged. Returns false if several
+  // rows would make more than `most_bytes` of strings or lists.
+  absl::StatusOr<bool> Compute(const TableBatch& batch, size_t most_bytes, Column& result);
 
  private:
   std::vector<int> used_;

@@ -127,7 +127,8 @@ class TableJoin final : public JoinKernel {
 
   absl::Status Test(Side left, Side right, size_t count, uint8_t* matches) override {
     return tested_->Emit({left, right}, count, [&](Batch& pairs) {
-      WEIR_RETURN_IF_ERROR(condition_->Compute(TableBatch::From(pairs), passes_));
+      WEIR_RETURN_IF_ERROR(
+          condition_->Compute(TableBatch::From(pairs), SIZE_MAX, passes_).status());
       std::memcpy(matches, passes_.data(), pairs.size());
       matches += pairs.size();
       return absl::OkStatus();

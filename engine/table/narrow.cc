@@ -34,16 +34,54 @@ class BatchOperator : public Operator {
   }
 };
 
-class FilterOperator final : public BatchOperator {
+// Computes formulas first, for fewer rows at a time while their results are very large.
+class FormulaOperator : public BatchOperator {
+ public:
+  explicit FormulaOperator(OperatorSetup& setup) : BatchOperator(setup) {}
+
+ protected:
+  static constexpr size_t kMostResultBytes = size_t{2} << 20;
+
+  // Returns false if the results would be too large.
+  virtual absl::StatusOr<bool> Compute(const TableBatch& batch) = 0;
+  virtual absl::Status Emit(const TableBatch& batch, BatchSink emit) = 0;
+
+ private:
+  absl::Status Process(const TableBatch& batch, BatchSink emit) final {
+    for (size_t begin = 0; begin < batch.size();) {
+      const size_t count = std::min(step_, batch.size() - begin);
+      const TableBatch* rows = &batch;
+      if (count < batch.size()) {
+        if (part_ == nullptr) part_ = batch.NewEmpty();
+        TableBatch::From(*part_).View(batch, begin, begin + count);
+        rows = &TableBatch::From(*part_);
+      }
+      WEIR_ASSIGN_OR_RETURN(const bool fits, Compute(*rows));
+      step_ = fits ? std::min(step_ + step_ / 8 + 1, kBatchRows) : count / 4 + 1;
+      if (!fits) continue;
+      WEIR_RETURN_IF_ERROR(Emit(*rows, emit));
+      begin += count;
+    }
+    return absl::OkStatus();
+  }
+
+  size_t step_ = kBatchRows;
+  std::unique_ptr<Batch> part_;
+};
+
+class FilterOperator final : public FormulaOperator {
  public:
   explicit FilterOperator(OperatorSetup& setup)
-      : BatchOperator(setup),
+      : FormulaOperator(setup),
         condition_(DecodeExpressions(Argument(spec_, 0))[0], true),
         columns_(DecodeFields(Argument(spec_, 1))) {}
 
  private:
-  absl::Status Process(const TableBatch& batch, BatchSink emit) override {
-    WEIR_RETURN_IF_ERROR(condition_.Compute(batch, passes_));
+  absl::StatusOr<bool> Compute(const TableBatch& batch) override {
+    return condition_.Compute(batch, kMostResultBytes, passes_);
+  }
+
+  absl::Status Emit(const TableBatch& batch, BatchSink emit) override {
     std::array<RowIndex, kBatchRows> kept;
     size_t count = 0;
     const char* passes = passes_.data();
@@ -68,19 +106,25 @@ class FilterOperator final : public BatchOperator {
   Column passes_{*arrow::boolean()};
 };
 
-class ProjectOperator final : public BatchOperator {
+class ProjectOperator final : public FormulaOperator {
  public:
-  explicit ProjectOperator(OperatorSetup& setup) : BatchOperator(setup) {
+  explicit ProjectOperator(OperatorSetup& setup) : FormulaOperator(setup) {
     for (const ExpressionRef& column : DecodeExpressions(Argument(spec_, 0))) {
       formulas_.emplace_back(column, false);
     }
   }
 
  private:
-  absl::Status Process(const TableBatch& batch, BatchSink emit) override {
+  absl::StatusOr<bool> Compute(const TableBatch& batch) override {
     for (size_t i = 0; i < formulas_.size(); ++i) {
-      WEIR_RETURN_IF_ERROR(formulas_[i].Compute(batch, out_.column(i)));
+      WEIR_ASSIGN_OR_RETURN(const bool fits,
+                            formulas_[i].Compute(batch, kMostResultBytes, out_.column(i)));
+      if (!fits) return false;
     }
+    return true;
+  }
+
+  absl::Status Emit(const TableBatch& batch, BatchSink emit) override {
     out_.SetSize(batch.size());
     return out_.EmitInParts(emit);
   }

@@ -61,13 +61,17 @@ absl::Status TableBatch::Emit(const arrow::RecordBatch& rows, BatchSink sink) {
   return Emit(rows.column_data(), rows.num_rows(), sink);
 }
 
+void TableBatch::View(const TableBatch& from, size_t begin, size_t end) {
+  for (size_t i = 0; i < columns_.size(); ++i) columns_[i].View(from.columns_[i], begin, end);
+  size_ = end - begin;
+}
+
 absl::Status TableBatch::EmitInParts(BatchSink sink) {
   if (size_ <= kBatchRows && Measure(0, size_) <= kBatchBytes) return sink(*this);
   if (part_ == nullptr) part_ = std::make_unique<TableBatch>(schema_);
   for (size_t begin = 0, end = 0; begin < size_; begin = end) {
     end += RowsThatFit(size_ - begin, [&](size_t count) { return Measure(begin, begin + count); });
-    for (size_t i = 0; i < columns_.size(); ++i) part_->columns_[i].View(columns_[i], begin, end);
-    part_->size_ = end - begin;
+    part_->View(*this, begin, end);
     WEIR_RETURN_IF_ERROR(sink(*part_));
   }
   return absl::OkStatus();

@@ -44,6 +44,8 @@ class TableBatch final : public Batch {
   Column& column(size_t index) { return columns_[index]; }
   void SetSize(size_t rows) { size_ = rows; }
 
+  // Replaces the rows with a view of some of `from`.
+  void View(const TableBatch& from, size_t begin, size_t end);
   // Passes this batch's rows, however many and large, to `sink` as ordinary batches.
   absl::Status EmitInParts(BatchSink sink);
 
