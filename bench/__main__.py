@@ -12,7 +12,7 @@ from pathlib import Path
 from bench.process import describe_machine
 from bench.report import Report
 from bench.settings import ENGINES, Settings
-from bench.suites import codecs, faults, records, scheduler, tables
+from bench.suites import codecs, faults, memory, records, scheduler, tables
 from bench.workspace import CACHE
 
 # The names that --only accepts, and the function that runs the suite.
@@ -21,6 +21,7 @@ SUITES: dict[str, tuple[Sequence[str], Callable[[Settings], Report]]] = {
     "tables": (tables.CASES, tables.run),
     "codecs": (codecs.CASES, codecs.run),
     "faults": (faults.CASES, faults.run),
+    "memory": (memory.CASES, memory.run),
     "scheduler": (scheduler.CASES, scheduler.run),
 }
 

@@ -92,6 +92,12 @@ absl::Status OutputReader::DecodeBatch() {
     bytes_read_ += static_cast<int64_t>(block.bytes.size());
     blocks_ = rest;
   }
+  // A cache is far larger than the CPU's, and a decoder's short loops would wait for each line.
+  if (std::holds_alternative<Held>(sources_[source_])) {
+    for (const serde::Block& block : joined_) {
+      for (size_t at = 0; at < block.bytes.size(); at += 64) __builtin_prefetch(&block.bytes[at]);
+    }
+  }
   return batch_->Decode(joined_, workspace_.codec);
 }
 
