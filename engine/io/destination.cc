@@ -3,18 +3,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "engine/io/file.h"
 #include "engine/io/file_system.h"
 #include "engine/io/input.h"
@@ -25,51 +20,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMinPartDigits = 5;
-
-// manifest := "weir-output 1\n" (name "\t" size "\n")*
-constexpr std::string_view kManifestName = "_SUCCESS";
-constexpr std::string_view kManifestHeader = "weir-output 1\n";
-
 // How often to start again when another run replaces the destination under us.
 constexpr int kTries = 100;
 
-template <typename... Pieces>
-absl::Status Refuse(const fs::path& destination, const Pieces&... reason) {
-  return absl::FailedPreconditionError(
-      absl::StrCat("cannot write to ", destination.native(), ": ", reason...));
-}
-
-// The files that Weir wrote in `folder`, the manifest among them. None without a manifest.
-Manifest ReadOwnFiles(const fs::path& folder) {
-  std::error_code error;
-  if (!fs::is_regular_file(folder / kManifestName, error)) return {};
-  const std::string text = ReadFile(folder / kManifestName).value_or("");
-  std::string_view entries = text;
-  if (!absl::ConsumePrefix(&entries, kManifestHeader)) return {};
-  Manifest files = {{std::string(kManifestName), std::ssize(text)}};
-  for (const std::string_view entry : absl::StrSplit(entries, '\n', absl::SkipEmpty())) {
-    const std::pair<std::string, std::string_view> fields = absl::StrSplit(entry, '\t');
-    if (!absl::SimpleAtoi(fields.second, &files[fields.first])) return {};
-  }
-  return files;
-}
-
 absl::Status CheckHoldsOnlyOwnFiles(const fs::path& folder) {
-  constexpr std::string_view kCure = "; choose another folder, or remove this one yourself";
-  const Manifest own = ReadOwnFiles(folder);
+  WEIR_ASSIGN_OR_RETURN(const Manifest own, ReadManifest(folder));
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    const auto listed = own.find(name);
-    if (listed == own.end()) {
-      return Refuse(folder, "it holds ", name, ", which Weir did not write", kCure);
-    }
+  for (fs::recursive_directory_iterator entry(folder, error), end; entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().lexically_relative(folder);
     struct stat info{};
-    if (lstat(entry->path().c_str(), &info) != 0 || !S_ISREG(info.st_mode) ||
-        info.st_size != listed->second) {
-      return Refuse(folder, "it holds ", name, ", which has changed since Weir wrote it", kCure);
-    }
+    if (lstat(entry->path().c_str(), &info) != 0)
+      return FileError(errno, "examine", entry->path().native());
+    if (S_ISDIR(info.st_mode) && name.contains('=')) continue;
+    if (name == kSuccessName && S_ISREG(info.st_mode) &&
+        IsManifest(ReadFile(entry->path()).value_or("")))
+      continue;
+    WEIR_RETURN_IF_ERROR(
+        CheckIsOwnFile(folder.native(), own, name, S_ISREG(info.st_mode) ? info.st_size : -1));
   }
   return error ? FileError(error.value(), "list", folder.native()) : absl::OkStatus();
 }
@@ -85,15 +53,13 @@ bool IsWithin(const fs::path& path, const fs::path& folder) {
 }
 
 absl::Status CheckHoldsNoInput(const fs::path& folder, const std::string& pattern) {
+  if (ObjectStoreFor(pattern) != nullptr) return absl::OkStatus();
   absl::StatusOr<std::vector<InputFile>> files = ListInput(pattern);
   if (absl::IsNotFound(files.status())) return absl::OkStatus();
   if (!files.ok()) return files.status();
   files->insert(files->begin(), {.path = pattern});  // It may be an empty folder.
   for (const InputFile& file : *files) {
-    if (IsWithin(file.path, folder)) {
-      return Refuse(folder, "that would replace the job's own input ", file.path,
-                    "; choose a folder outside the input");
-    }
+    if (IsWithin(file.path, folder)) return RefuseOwnInput(folder.native(), file.path);
   }
   return absl::OkStatus();
 }
@@ -110,13 +76,15 @@ absl::Status CheckExisting(const fs::path& destination, const struct stat& info,
     WEIR_RETURN_IF_ERROR(CheckHoldsNoInput(destination, pattern));
   }
   if (!S_ISDIR(info.st_mode)) {
-    return Refuse(destination, "it is ", S_ISLNK(info.st_mode) ? "a broken link" : "a file",
-                  ", and the output is a folder of parts; choose another path");
+    return RefuseOutput(destination.native(),
+                        absl::StrCat("it is ", S_ISLNK(info.st_mode) ? "a broken link" : "a file",
+                                     ", and the output is a folder of parts; choose another path"));
   }
   std::error_code error;
   if (IsMountPoint(destination) || fs::equivalent(destination, ".", error)) {
-    return Refuse(destination, "the output replaces its folder whole, and this is a mount point ",
-                  "or the working folder; name a new folder inside it");
+    return RefuseOutput(destination.native(),
+                        "the output replaces its folder whole, and this is a mount point "
+                        "or the working folder; name a new folder inside it");
   }
   return CheckHoldsOnlyOwnFiles(destination);
 }
@@ -145,15 +113,28 @@ int TrySwapIn(const fs::path& result, const fs::path& destination, const fs::pat
 
 }  // namespace
 
-std::string PartName(size_t index, size_t count, std::string_view extension) {
-  const size_t digits = std::max(kMinPartDigits, absl::StrCat(count - 1).size());
-  return absl::StrFormat("part-%0*d%s", static_cast<int>(digits), index, extension);
+absl::StatusOr<Manifest> ReadManifest(const fs::path& folder) {
+  std::error_code error;
+  if (!fs::is_regular_file(folder / kSuccessName, error)) return Manifest();
+  const std::string text = ReadFile(folder / kSuccessName).value_or("");
+  return IsManifest(text) ? DecodeManifest(text, folder.native()) : Manifest();
 }
 
-absl::Status WriteManifest(const fs::path& folder, const Manifest& manifest) {
-  std::string text(kManifestHeader);
-  for (const auto& [name, size] : manifest) absl::StrAppend(&text, name, "\t", size, "\n");
-  return WriteFile(folder / kManifestName, text);
+absl::Status CheckFileReplaceable(const fs::path& destination,
+                                  absl::Span<const std::string> inputs) {
+  struct stat info{};
+  if (lstat(destination.c_str(), &info) != 0) {
+    return errno == ENOENT ? absl::OkStatus() : FileError(errno, "write to", destination.native());
+  }
+  if (!S_ISREG(info.st_mode)) {
+    return RefuseOutput(
+        destination.native(),
+        S_ISDIR(info.st_mode) ? kFolderForFile : "it is not a regular file; choose another path");
+  }
+  for (const std::string& pattern : inputs) {
+    WEIR_RETURN_IF_ERROR(CheckHoldsNoInput(destination, pattern));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<fs::path> ResolveDestination(std::string_view destination) {

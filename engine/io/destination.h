@@ -1,26 +1,16 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <filesystem>
-#include <map>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "engine/io/manifest.h"
 
-// What an output folder holds, what it may replace, and how it replaces it.
+// What an output on a local file system may replace, and how it replaces it.
 namespace weir {
-
-// The name of part `index` of `count`. The names of one output sort in part order.
-std::string PartName(size_t index, size_t count, std::string_view extension);
-
-// The size of each part, by name.
-using Manifest = std::map<std::string, int64_t>;
-
-absl::Status WriteManifest(const std::filesystem::path& folder, const Manifest& manifest);
 
 // The absolute path that `destination` leads to, without symbolic links or a trailing slash.
 absl::StatusOr<std::filesystem::path> ResolveDestination(std::string_view destination);
@@ -29,6 +19,13 @@ absl::StatusOr<std::filesystem::path> ResolveDestination(std::string_view destin
 // files and nothing but what its own manifest lists. Changes nothing.
 absl::Status CheckReplaceable(const std::filesystem::path& destination,
                               absl::Span<const std::string> inputs);
+
+// The same for an output that is one file, which may replace any regular file but an input.
+absl::Status CheckFileReplaceable(const std::filesystem::path& destination,
+                                  absl::Span<const std::string> inputs);
+
+// Empty if the folder has none.
+absl::StatusOr<Manifest> ReadManifest(const std::filesystem::path& folder);
 
 // Moves the folder `result` to `destination`, and what was there to `result` or `aside`. Where the
 // file system cannot exchange two names, `destination` is missing between two renames.

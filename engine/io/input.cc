@@ -3,11 +3,14 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "engine/io/manifest.h"
 #include "serde/status.h"
 
 namespace weir {
@@ -29,13 +32,13 @@ class Lister {
   explicit Lister(const FileSystem& file_system) : file_system_(file_system) {}
 
   // Adds a file, or all that a folder holds.
-  absl::Status Add(const std::string& path) {
+  absl::Status Add(const std::string& path, const std::optional<FileInfo>& known = {}) {
     matched_ = true;
-    WEIR_ASSIGN_OR_RETURN(const FileInfo info, file_system_.Stat(path));
+    WEIR_ASSIGN_OR_RETURN(const FileInfo info, Stat(path, known));
     if (info.kind == FileInfo::Kind::kFolder) {
-      WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> names, file_system_.List(path));
-      for (const std::string& name : names) {
-        if (!IsHidden(name)) WEIR_RETURN_IF_ERROR(Add(Join(path, name)));
+      WEIR_ASSIGN_OR_RETURN(const std::vector<FolderEntry> entries, file_system_.List(path));
+      for (const auto& [name, listed] : entries) {
+        if (!IsHidden(name)) WEIR_RETURN_IF_ERROR(Add(Join(path, name), listed));
       }
       return absl::OkStatus();
     }
@@ -49,25 +52,29 @@ class Lister {
   }
 
   // Adds what the components of a glob match below `path`.
-  absl::Status AddMatches(const std::string& path, absl::Span<const std::string> glob) {
-    if (glob.empty()) return Add(path);
-    const absl::StatusOr<FileInfo> info = file_system_.Stat(path);
+  absl::Status AddMatches(const std::string& path, absl::Span<const std::string> glob,
+                          const std::optional<FileInfo>& known = {}) {
+    if (glob.empty()) return Add(path, known);
+    const absl::StatusOr<FileInfo> info = Stat(path, known);
     if (!info.ok()) return absl::IsNotFound(info.status()) ? absl::OkStatus() : info.status();
     if (info->kind != FileInfo::Kind::kFolder) return absl::OkStatus();
 
     const std::string& component = glob.front();
     const std::string literal = Join(path, component);
-    if (!absl::IsNotFound(file_system_.Stat(literal).status())) {
+    // Object stores differ in what they answer for a name with a star.
+    const bool may_exist = ObjectStoreFor(path) == nullptr || !component.contains('*');
+    if (may_exist && !absl::IsNotFound(file_system_.Stat(literal).status())) {
       return AddMatches(literal, glob.subspan(1));
     }
     if (!HasWildcard(component)) return absl::OkStatus();
     const bool any_depth = component == "**";
-    if (any_depth) WEIR_RETURN_IF_ERROR(AddMatches(path, glob.subspan(1)));
-    WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> names, file_system_.List(path));
-    for (const std::string& name : names) {
+    if (any_depth) WEIR_RETURN_IF_ERROR(AddMatches(path, glob.subspan(1), *info));
+    WEIR_ASSIGN_OR_RETURN(const std::vector<FolderEntry> entries, file_system_.List(path));
+    for (const auto& [name, listed] : entries) {
       if (IsHidden(name) && !IsHidden(component)) continue;
       if (fnmatch(component.c_str(), name.c_str(), 0) != 0) continue;
-      WEIR_RETURN_IF_ERROR(AddMatches(Join(path, name), any_depth ? glob : glob.subspan(1)));
+      WEIR_RETURN_IF_ERROR(
+          AddMatches(Join(path, name), any_depth ? glob : glob.subspan(1), listed));
     }
     return absl::OkStatus();
   }
@@ -82,6 +89,11 @@ class Lister {
   }
 
  private:
+  absl::StatusOr<FileInfo> Stat(const std::string& path,
+                                const std::optional<FileInfo>& known) const {
+    return known.has_value() ? *known : file_system_.Stat(path);
+  }
+
   // The files of /proc claim to be empty, and would silently give no lines.
   bool HasContent(const std::string& path) const {
     const absl::StatusOr<std::unique_ptr<ReadableFile>> file = file_system_.Open(path);
@@ -100,6 +112,50 @@ absl::Status Changed(const InputFile& file, std::string_view how) {
                    "this machine (", how, "); run the job again once nothing writes to it"));
 }
 
+absl::StatusOr<std::vector<InputFile>> ListMatches(const FileSystem& file_system,
+                                                   const std::string& path, bool is_glob) {
+  Lister lister(file_system);
+  if (is_glob) {
+    // The root is "/", or a URL up to its bucket.
+    const size_t root =
+        path.starts_with('/') ? 1 : std::min(path.find('/', path.find("://") + 3), path.size());
+    const std::vector<std::string> glob = absl::StrSplit(path.substr(root), '/', absl::SkipEmpty());
+    WEIR_RETURN_IF_ERROR(lister.AddMatches(path.substr(0, root), glob));
+    if (!lister.matched()) return absl::NotFoundError(absl::StrCat("no file matches ", path));
+  } else {
+    WEIR_RETURN_IF_ERROR(lister.Add(path));
+  }
+  return lister.TakeSorted();
+}
+
+// Leaves out the parts that a commit has not published yet, or has not removed yet.
+absl::StatusOr<std::vector<InputFile>> KeepCommitted(const ObjectStore& store,
+                                                     const std::vector<InputFile>& files) {
+  std::map<std::string, absl::StatusOr<std::string>> texts;  // Both by folder.
+  std::map<std::string, Manifest> manifests;
+  std::vector<InputFile> kept;
+  for (const InputFile& file : files) {
+    bool committed = true;
+    for (std::string folder = file.path; IsPartOfARun(file.path);) {
+      folder.erase(folder.rfind('/'));
+      if (!texts.contains(folder)) {
+        const auto& text = texts[folder] = store.ReadAll(Join(folder, kStoreManifestName));
+        if (!absl::IsNotFound(text.status())) {
+          WEIR_RETURN_IF_ERROR(text.status());
+          WEIR_ASSIGN_OR_RETURN(manifests[folder], DecodeManifest(*text, folder));
+        }
+      }
+      if (const auto manifest = manifests.find(folder); manifest != manifests.end()) {
+        committed = manifest->second.contains(file.path.substr(folder.size() + 1));
+        break;
+      }
+      if (!folder.substr(folder.rfind('/')).contains('=')) break;
+    }
+    if (committed) kept.push_back(file);
+  }
+  return kept;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<InputFile>> ListInput(std::string_view pattern) {
@@ -108,15 +164,23 @@ absl::StatusOr<std::vector<InputFile>> ListInput(std::string_view pattern) {
   }
   WEIR_ASSIGN_OR_RETURN(const FileSystem* file_system, FileSystemFor(pattern));
   WEIR_ASSIGN_OR_RETURN(const std::string path, file_system->Absolute(std::string(pattern)));
-  Lister lister(*file_system);
-  if (HasWildcard(pattern)) {
-    const std::vector<std::string> glob = absl::StrSplit(path, '/', absl::SkipEmpty());
-    WEIR_RETURN_IF_ERROR(lister.AddMatches("/", glob));
-    if (!lister.matched()) return absl::NotFoundError(absl::StrCat("no file matches ", path));
-  } else {
-    WEIR_RETURN_IF_ERROR(lister.Add(path));
+  const auto list = [&] { return ListMatches(*file_system, path, HasWildcard(pattern)); };
+  WEIR_ASSIGN_OR_RETURN(std::vector<InputFile> files, list());
+  const ObjectStore* store = ObjectStoreFor(path);
+  if (store == nullptr || std::ranges::none_of(files, IsPartOfARun, &InputFile::path) ||
+      files[0].path == path) {
+    return files;
   }
-  return lister.TakeSorted();
+  // A manifest fits a listing only if no commit came between the two.
+  constexpr int kTries = 20;
+  for (int tries = 0; tries < kTries; ++tries) {
+    WEIR_ASSIGN_OR_RETURN(std::vector<InputFile> kept, KeepCommitted(*store, files));
+    WEIR_ASSIGN_OR_RETURN(std::vector<InputFile> again, list());
+    if (std::ranges::equal(files, again, {}, &InputFile::path, &InputFile::path)) return kept;
+    files = std::move(again);
+  }
+  return absl::UnavailableError(
+      absl::StrCat(path, " keeps changing; run the job again once nothing writes to it"));
 }
 
 std::vector<Split> SplitFiles(absl::Span<const InputFile> files, int64_t split_bytes) {

@@ -49,6 +49,7 @@ class InputReader {
   absl::Status CheckUnchanged() const;
 
   const InputFile& file() const { return file_; }
+  const ReadableFile& source() const { return *source_; }
 
  private:
   InputReader(InputFile file, std::unique_ptr<ReadableFile> source);

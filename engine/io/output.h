@@ -1,63 +1,51 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/base/optimization.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "engine/io/file.h"
+#include "engine/io/file_system.h"
+#include "engine/io/staging.h"
 #include "engine/plan/ids.h"
 
 namespace weir {
 
-// The driver's side of writing a folder of parts, which appears whole or not at all. Attempts
-// write into a hidden staging folder beside the destination, and Commit() swaps the winners in.
-// Of two runs at once, the later commit replaces the earlier one whole.
-//
-// Nothing is fsynced: the promise holds when processes die, but not when the machine loses power.
+// Refuses, before touching anything, a destination that is or holds one of the target's inputs, is
+// of the wrong kind, or is a folder that holds anything that Weir did not write. Then makes missing
+// parents and clears the staging folders of dead drivers.
+absl::StatusOr<std::unique_ptr<Staging>> StageOutput(OutputTarget target);
+
+// The usual output: a folder that is replaced by one part from each task.
 class OutputFolder {
  public:
-  // `inputs` are the job's patterns, as given to ListInput(). Refuses, before touching anything,
-  // a `destination` that is or holds one of them, is not a folder, or holds anything that Weir
-  // did not write. Then makes missing parents and clears the staging folders of dead drivers.
+  // `inputs` are the job's patterns, as given to ListInput().
   static absl::StatusOr<OutputFolder> Stage(std::string_view destination,
                                             absl::Span<const std::string> inputs);
 
-  OutputFolder(OutputFolder&& other) noexcept;
-  OutputFolder& operator=(OutputFolder&& other) noexcept;
-  // Removes the staging folder and, unless committed, the parents that Stage() made.
-  ~OutputFolder();
-
-  // Absolute. Tasks pass it to PartWriter::Create().
-  const std::string& staging_path() const;
-
-  // Replaces the destination with the closed parts of `attempts`, named part-00000 and so on plus
-  // `extension` (".txt"), and a `_SUCCESS` manifest. All numbers have the same width, so names
-  // sort in part order. On failure the destination is as it was. Call at most once.
+  const std::string& staging_path() const { return staging_->path(); }
   absl::Status Commit(absl::Span<const AttemptId> attempts, std::string_view extension);
 
  private:
-  struct State;
-  explicit OutputFolder(std::unique_ptr<State> state);
+  explicit OutputFolder(std::unique_ptr<Staging> staging) : staging_(std::move(staging)) {}
 
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Staging> staging_;
 };
 
-// Writes one attempt's part. Destroying it before Close() has succeeded removes the part. After an
-// error it is only fit to be destroyed. Not thread-safe.
+// Writes one of an attempt's parts. Destroying it before Close() has succeeded removes the part.
+// After an error it is only fit to be destroyed. Not thread-safe.
 class PartWriter {
  public:
   // FailedPrecondition if this machine does not see the driver's staging folder.
-  static absl::StatusOr<PartWriter> Create(std::string_view staging_path, AttemptId attempt);
-
-  PartWriter(PartWriter&&) = default;
-  PartWriter& operator=(PartWriter&&) = delete;
-  ~PartWriter();
+  static absl::StatusOr<PartWriter> Create(std::string_view staging_path, AttemptId attempt,
+                                           uint32_t number = 0);
 
   absl::Status Append(std::string_view data);
 
@@ -76,12 +64,11 @@ class PartWriter {
  private:
   static constexpr size_t kBufferBytes = size_t{256} << 10;
 
-  PartWriter(File file, std::string closed_path);
+  explicit PartWriter(std::unique_ptr<WritableFile> file);
   absl::Status AppendLineSlowly(std::string_view line);
 
-  File file_;
-  std::string closed_path_;
-  std::unique_ptr<char[]> buffer_;  // Null once closed or moved from.
+  std::unique_ptr<WritableFile> file_;
+  std::unique_ptr<char[]> buffer_;
   size_t used_ = 0;
 };
 

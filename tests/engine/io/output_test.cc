@@ -178,7 +178,7 @@ TEST_F(OutputTest, TheNextRunRepairsWhatADeadDriverLeft) {
   EXPECT_EXIT((die_after_moving_aside = true, Write("out", "new").IgnoreError()), ExitedWithCode(0),
               "");
   ASSERT_FALSE(fs::exists(Path("out")));
-  ASSERT_THAT(Names(), SizeIs(2));
+  ASSERT_THAT(Names(), SizeIs(3));  // Two staging folders and the lock.
   ASSERT_TRUE(OutputFolder::Stage(Path("out"), {}).ok());
   EXPECT_THAT(Names(), ElementsAre(fs::path(live.staging_path()).filename().string(), "out"));
   EXPECT_EQ(Read("out"), "old");
