@@ -1,7 +1,5 @@
 #include "engine/table/expression/calendar.h"
 
-#include <array>
-#include <limits>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
@@ -40,12 +38,6 @@ constexpr PartInfo kParts[] = {
     {"epoch", {}},
 };
 
-// DuckDB keeps the greatest value of a type, and its negative, for infinity.
-template <class T>
-bool IsFinite(Int128 value) {
-  return value < std::numeric_limits<T>::max() && value > -std::numeric_limits<T>::max();
-}
-
 }  // namespace
 
 int DaysInMonth(int64_t year, int month) {
@@ -81,16 +73,6 @@ std::optional<Date> MakeDate(int64_t year, int64_t month, int64_t day) {
   if (!IsFinite<int32_t>(year) || month < 1 || month > 12) return std::nullopt;
   if (day < 1 || day > DaysInMonth(year, month)) return std::nullopt;
   return MakeDate(ToDays({year, static_cast<int>(month), static_cast<int>(day)}));
-}
-
-std::optional<Date> MakeDate(Int128 days) {
-  if (!IsFinite<int32_t>(days)) return std::nullopt;
-  return Date{static_cast<int32_t>(days)};
-}
-
-std::optional<Timestamp> MakeTimestamp(Int128 micros) {
-  if (!IsFinite<int64_t>(micros)) return std::nullopt;
-  return Timestamp{static_cast<int64_t>(micros)};
 }
 
 std::optional<Interval> MakeInterval(Int128 months, Int128 days, Int128 micros) {

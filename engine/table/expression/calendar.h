@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "engine/table/expression/values.h"
@@ -77,10 +78,22 @@ int64_t IsoYearStart(int64_t year);
 Text MonthName(int month);
 Text DayName(int day_of_week);
 
+// DuckDB keeps the greatest value of a type, and its negative, for infinity.
+template <class T>
+bool IsFinite(Int128 value) {
+  return value < std::numeric_limits<T>::max() && value > -std::numeric_limits<T>::max();
+}
+
 // These give nothing if there is no such day, or the result is out of its type's range.
 std::optional<Date> MakeDate(int64_t year, int64_t month, int64_t day);
-std::optional<Date> MakeDate(Int128 days);
-std::optional<Timestamp> MakeTimestamp(Int128 micros);
+inline std::optional<Date> MakeDate(Int128 days) {
+  if (!IsFinite<int32_t>(days)) return std::nullopt;
+  return Date{static_cast<int32_t>(days)};
+}
+inline std::optional<Timestamp> MakeTimestamp(Int128 micros) {
+  if (!IsFinite<int64_t>(micros)) return std::nullopt;
+  return Timestamp{static_cast<int64_t>(micros)};
+}
 std::optional<Interval> MakeInterval(Int128 months, Int128 days, Int128 micros);
 
 inline int64_t MicrosOf(Interval interval) { return interval.nanos / 1000; }

@@ -20,18 +20,13 @@ bool Equals(T a, T b) {
   return a == b;
 }
 bool Equals(Interval a, Interval b) { return TotalNanos(a) == TotalNanos(b); }
-bool Equals(Text a, Text b) { return SameText(a, b); }
 
 template <class T>
 bool Precedes(T a, T b) {
-  if constexpr (std::is_floating_point_v<T>) return !(a >= b) && !std::isnan(a);
+  if constexpr (std::is_floating_point_v<T>) return !(a >= b) > std::isnan(a);
   return a < b;
 }
 bool Precedes(Interval a, Interval b) { return TotalNanos(a) < TotalNanos(b); }
-bool Precedes(Text a, Text b) {
-  if (a.empty() || b.empty() || a[0] == b[0]) return a < b;
-  return static_cast<unsigned char>(a[0]) < static_cast<unsigned char>(b[0]);
-}
 
 // REQUIRES: the type is neither null nor nested.
 template <class Visit>
@@ -57,6 +52,38 @@ auto VisitFlat(const arrow::DataType& type, Visit visit) {
 
 enum class Test : uint8_t { kEqual, kLess };
 
+// The usual filter: a column beside a constant, in either order.
+template <Test kTest, class T>
+RowSet SelectWithConstant(const Vector& a, const Vector& b, const RowSet& rows) {
+  const T* const values = (a.constant ? b : a).data->GetValues<T>(1);
+  const T constant = Reader<T>(a.constant ? a : b)[0];
+  if (kTest == Test::kEqual) {
+    return rows.WhereDensely([=](int64_t row) { return Equals(values[row], constant); });
+  }
+  return a.constant
+             ? rows.WhereDensely([=](int64_t row) { return Precedes(constant, values[row]); })
+             : rows.WhereDensely([=](int64_t row) { return Precedes(values[row], constant); });
+}
+
+// The first bytes settle most rows, with no branch to mispredict.
+template <Test kTest>
+RowSet SelectTexts(const Vector& a, const Vector& b, const RowSet& rows) {
+  const Heads x(a);
+  const Heads y(b);
+  const uint64_t fixed = b.constant ? y[0] : 0;
+  return rows.Where([=, constant = b.constant](int64_t row) {
+    const uint64_t p = x[row];
+    const uint64_t q = constant ? fixed : y[row];
+    const Text s = x.texts[row];
+    const Text t = y.texts[row];
+    if (p == q && std::min(s.size(), t.size()) > Heads::kBytes) [[unlikely]] {
+      return kTest == Test::kEqual ? s == t : s < t;
+    }
+    if (kTest == Test::kEqual) return ((p ^ q) | (s.size() ^ t.size())) == 0;
+    return (Int128{p} << 32) + s.size() < (Int128{q} << 32) + t.size();
+  });
+}
+
 // REQUIRES: none of `rows` is null.
 template <Test kTest>
 RowSet Select(const Vector& a, const Vector& b, const RowSet& rows) {
@@ -68,6 +95,11 @@ RowSet Select(const Vector& a, const Vector& b, const RowSet& rows) {
     });
   }
   return VisitFlat(*a.type(), [&]<class T>(T) {
+    if constexpr (std::is_same_v<T, Text>) return SelectTexts<kTest>(a, b, rows);
+    if constexpr (std::is_same_v<T, int32_t> || std::is_same_v<T, int64_t> ||
+                  std::is_same_v<T, double>) {
+      if (a.constant != b.constant) return SelectWithConstant<kTest, T>(a, b, rows);
+    }
     return rows.Where([x = Reader<T>(a), y = Reader<T>(b)](int64_t row) {
       return kTest == Test::kEqual ? Equals(x[row], y[row]) : Precedes(x[row], y[row]);
     });

@@ -6,10 +6,10 @@
 //
 // A node's number is that of its column or its overload.
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "arrow/array/array_nested.h"
-#include "arrow/array/builder_base.h"
 #include "arrow/io/memory.h"
 #include "arrow/ipc/reader.h"
 #include "arrow/ipc/writer.h"
@@ -19,6 +19,9 @@
 
 namespace weir {
 namespace {
+
+using scalar::Data;
+using scalar::RowSet;
 
 constexpr int kNodes = 0;
 constexpr int kNames = 1;
@@ -36,11 +39,6 @@ T Require(arrow::Result<T> result) {
 
 class Encoder {
  public:
-  Encoder() {
-    lists_.push_back(Require(arrow::MakeBuilder(arrow::int32())));
-    lists_.push_back(Require(arrow::MakeBuilder(arrow::utf8())));
-  }
-
   void Add(const Expression& node) {
     for (const ExpressionRef& argument : node.arguments) Add(*argument);
     AddNode(node);
@@ -49,11 +47,17 @@ class Encoder {
   std::string Finish() {
     arrow::FieldVector fields;
     arrow::ArrayDataVector columns;
-    for (const auto& list : lists_) {
-      const scalar::Data elements = Require(list->Finish())->data();
-      columns.push_back(scalar::MakeLists(arrow::list(elements->type), scalar::RowSet::All(1),
+    const auto add = [&](const Data& elements) {
+      columns.push_back(scalar::MakeLists(arrow::list(elements->type), RowSet::All(1),
                                           {0, static_cast<int32_t>(elements->length)}, elements));
       fields.push_back(arrow::field("", columns.back()->type));
+    };
+    add(scalar::MapRows<int32_t>(arrow::int32(), RowSet::All(nodes_.size()),
+                                 [&](int64_t i) { return nodes_[i]; }));
+    add(scalar::MapRows<std::string_view>(arrow::utf8(), RowSet::All(names_.size()),
+                                          [&](int64_t i) { return names_[i]; }));
+    for (const Literals& literals : types_) {
+      add(scalar::Gather(literals.type, literals.values, literals.picks));
     }
     const auto batch = arrow::RecordBatch::Make(arrow::schema(fields), 1, columns);
     const auto output = Require(arrow::io::BufferOutputStream::Create());
@@ -64,23 +68,32 @@ class Encoder {
   }
 
  private:
+  struct Literals {
+    TypeRef type;
+    std::vector<Data> values;
+    std::vector<scalar::Pick> picks;
+  };
+
   // Not inlined, so that the recursion's frames are small.
   [[gnu::noinline]] void AddNode(const Expression& node) {
-    int type = kFirstType;
-    while (std::cmp_less(type, lists_.size()) && !lists_[type]->type()->Equals(*node.type)) ++type;
-    if (std::cmp_equal(type, lists_.size())) {
-      lists_.push_back(Require(arrow::MakeBuilder(node.type)));
-    }
+    auto type = std::ranges::find_if(
+        types_, [&](const Literals& known) { return known.type->Equals(*node.type); });
+    if (type == types_.end()) type = types_.insert(type, {.type = node.type});
     const bool call = node.kind == Expression::Kind::kCall;
-    for (const int value : {static_cast<int>(node.kind), type, call ? node.overload : node.column,
-                            static_cast<int>(node.arguments.size())}) {
-      Require(lists_[kNodes]->AppendScalar(arrow::Int32Scalar(value)));
+    nodes_.insert(nodes_.end(), {static_cast<int32_t>(node.kind),
+                                 static_cast<int32_t>(kFirstType + (type - types_.begin())),
+                                 call ? node.overload : node.column,
+                                 static_cast<int32_t>(node.arguments.size())});
+    if (call) names_.push_back(node.function);
+    if (node.literal != nullptr) {
+      type->picks.push_back({.source = static_cast<int32_t>(type->values.size())});
+      type->values.push_back(scalar::ToData(*node.literal));
     }
-    if (call) Require(lists_[kNames]->AppendScalar(arrow::StringScalar(node.function)));
-    if (node.literal != nullptr) Require(lists_[type]->AppendScalar(*node.literal));
   }
 
-  std::vector<std::unique_ptr<arrow::ArrayBuilder>> lists_;
+  std::vector<int32_t> nodes_;
+  std::vector<std::string_view> names_;
+  std::vector<Literals> types_;
 };
 
 class Decoder {

@@ -3,19 +3,11 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "arrow/array/array_base.h"
-#include "arrow/array/util.h"
 #include "engine/table/expression/cast.h"
 #include "engine/table/expression/function_table.h"
 
 namespace weir::scalar {
 namespace {
-
-Data ToData(const arrow::Scalar& literal) {
-  const auto array = arrow::MakeArrayFromScalar(literal, 1);
-  if (!array.ok()) Fail(array.status().message());
-  return (*array)->data();
-}
 
 // An expression, with the state of its kernel.
 class Node {

@@ -42,9 +42,7 @@ class LikePattern {
     if (!has_any_) {
       const Text front = pieces_.front();
       const Text back = pieces_.back();
-      if (!front.empty()) {
-        rows = rows.Where([=](int64_t row) { return StartsWith(values[row], front); });
-      }
+      if (!front.empty()) rows = SelectStartingWith(texts, rows, front);
       if (!back.empty()) {
         rows = rows.Where([=](int64_t row) { return EndsWith(values[row], back); });
       }

@@ -112,6 +112,12 @@ std::optional<bool> ParseBoolean(Text text) {
 }
 
 void AppendInteger(TextWriter& out, int64_t value, int width) {
+  if (width == 2 && value >= 0 && value < 100) {
+    char* const to = out.Reserve(2);
+    to[0] = '0' + value / 10;
+    to[1] = '0' + value % 10;
+    return out.Commit(to + 2);
+  }
   if (value < 0) out.Append('-');
   const uint64_t magnitude = value < 0 ? -static_cast<uint64_t>(value) : value;
   for (; width > 1 && magnitude < kPowersOfTen[std::min(width - 1, kMaxPrecision)]; --width) {

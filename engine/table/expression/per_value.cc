@@ -36,11 +36,22 @@ void CheckBatchSize(size_t count, size_t item_bytes) {
 BatchLimit::BatchLimit(size_t bytes) { batch_limit = std::min(bytes, kMaxBatchBytes); }
 BatchLimit::~BatchLimit() { batch_limit = kMaxBatchBytes; }
 
+Slots::Slots(int64_t bytes, bool zeroed)
+    : buffer_(Allocate(bytes, zeroed)), data_(buffer_->mutable_data()) {}
+Slots::~Slots() = default;
+
+Data Slots::Finish(const TypeRef& type, const RowSet& valid) const {
+  return MakeData(type, valid, {buffer_});
+}
+
+TextWriter::TextWriter() { Grow(0); }
+TextWriter::~TextWriter() = default;
+
 void TextWriter::Grow(size_t more) {
   const Text kept = view();
   CheckBatchSize(kept.size() + more, 1);
   const size_t capacity =
-      std::clamp<size_t>(std::max(kept.size() + more, kept.size() * 2), 4096, kMaxBatchBytes);
+      std::clamp<size_t>(std::max(kept.size() + more, kept.size() * 2), 16 << 10, kMaxBatchBytes);
   BufferRef grown = Allocate(capacity, false);
   begin_ = grown->mutable_data_as<char>();
   end_ = begin_ + kept.copy(begin_, kept.size());

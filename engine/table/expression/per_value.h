@@ -83,10 +83,32 @@ class BatchLimit {
   ~BatchLimit();
 };
 
+// Room for the values or the offsets of an array.
+class Slots {
+ public:
+  Slots(int64_t bytes, bool zeroed);
+  Slots(const Slots&) = delete;
+  ~Slots();
+
+  template <class T>
+  T* as() const {
+    return static_cast<T*>(data_);
+  }
+  const BufferRef& buffer() const { return buffer_; }
+  // With these as its values.
+  Data Finish(const TypeRef& type, const RowSet& valid) const;
+
+ private:
+  BufferRef buffer_;
+  void* data_;
+};
+
 // Collects the bytes of value after value.
 class TextWriter {
  public:
-  TextWriter() { Grow(0); }
+  TextWriter();
+  TextWriter(const TextWriter&) = delete;
+  ~TextWriter();
 
   // Returns room for `size` more bytes. Commit() then says where those that were written end.
   char* Reserve(size_t size) {
@@ -150,14 +172,14 @@ class TextListWriter {
 // Calls `write(writer, row)` for each of `rows`. The other rows are null.
 template <class Writer, class Write>
 [[gnu::always_inline]] inline Data WriteRows(const TypeRef& type, const RowSet& rows, Write write) {
-  const BufferRef offsets = Allocate((rows.batch_rows() + 1) * sizeof(int32_t), true);
-  int32_t* const ends = offsets->mutable_data_as<int32_t>() + 1;
+  const Slots offsets((rows.batch_rows() + 1) * sizeof(int32_t), true);
+  int32_t* const ends = offsets.as<int32_t>() + 1;
   Writer writer;
   rows.ForEach([&](int64_t row) {
     write(writer, row);
     ends[row] = writer.size();
   });
-  return writer.Finish(type, rows, offsets);
+  return writer.Finish(type, rows, offsets.buffer());
 }
 
 template <class T>
@@ -188,10 +210,10 @@ template <class Result, class Compute>
     return WriteRows<TextWriter>(type, rows,
                                  [&](TextWriter& out, int64_t row) { out.Append(value(row)); });
   } else {
-    const BufferRef buffer = Allocate(rows.batch_rows() * sizeof(T), !rows.full());
-    T* const values = buffer->mutable_data_as<T>();
+    const Slots slots(rows.batch_rows() * sizeof(T), !rows.full());
+    T* const values = slots.as<T>();
     rows.ForEach([&](int64_t row) { values[row] = value(row); });
-    return MakeData(type, rows, {buffer});
+    return slots.Finish(type, rows);
   }
 }
 

@@ -240,13 +240,16 @@ void AddJoins(FunctionTable& table) {
       });
 }
 
-Data Contains(const Frame& frame) {
+Data Contains(const Frame& frame, bool at_start) {
   const Vector& needle = frame.arguments[1];
   if (!needle.constant) {
-    return MapValues(frame, [](Text text, Text part) { return Find(text, part) != Text::npos; });
+    return MapValues(frame, [at_start](Text text, Text part) {
+      return at_start ? text.starts_with(part) : Find(text, part) != Text::npos;
+    });
   }
   const RowSet valid = AllValid(frame.arguments, frame.rows);
-  return MakeBooleans(valid, SelectContaining(frame.arguments[0], valid, Reader<Text>(needle)[0]));
+  const auto select = at_start ? SelectStartingWith : SelectContaining;
+  return MakeBooleans(valid, select(frame.arguments[0], valid, Reader<Text>(needle)[0]));
 }
 
 void AddSlices(FunctionTable& table) {
@@ -296,8 +299,9 @@ void AddStrings(FunctionTable& table) {
   table.Add("upper ucase", Signature{{text}, text},
             [](const Frame& frame) { return ChangeCase(frame, true); });
 
-  table.Add("contains", Signature{{text, text}, arrow::boolean()}, Contains);
-  table.Add("starts_with prefix", [](Text text, Text part) { return StartsWith(text, part); });
+  const Signature test{{text, text}, arrow::boolean()};
+  table.Add("contains", test, [](const Frame& frame) { return Contains(frame, false); });
+  table.Add("starts_with prefix", test, [](const Frame& frame) { return Contains(frame, true); });
   table.Add("ends_with suffix", [](Text text, Text part) { return EndsWith(text, part); });
   table.Add("strpos instr position", [](Text text, Text part) -> int64_t {
     const size_t at = Find(text, part);

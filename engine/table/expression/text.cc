@@ -36,6 +36,7 @@ void AppendCodePoint(TextWriter& out, int32_t code_point) {
 
 size_t Find(Text text, Text needle) {
   if (needle.empty()) return 0;
+  if (needle.size() == 1) return text.find(needle[0]);
   const size_t last = needle.size() - 1;
   const auto matches = [&](size_t at) {
     return last < 2 || text.substr(at + 1, last - 1) == needle.substr(1, last - 1);
@@ -51,8 +52,9 @@ size_t Find(Text text, Text needle) {
       if (const size_t hit = at + std::countr_zero(hits); matches(hit)) return hit;
     }
   }
-  for (; at + last < text.size(); ++at) {
-    if (text[at] == needle[0] && text[at + last] == needle[last] && matches(at)) return at;
+  const Text starts = text.substr(0, text.size() - std::min(last, text.size()));
+  for (; (at = starts.find(needle[0], at)) != Text::npos; ++at) {
+    if (text[at + last] == needle[last] && matches(at)) return at;
   }
   return Text::npos;
 }
@@ -61,6 +63,22 @@ Text AllBytes(const Vector& texts) {
   const int32_t* const offsets = texts.data->GetValues<int32_t>(1);
   const char* const bytes = texts.data->GetValues<char>(2, 0);
   return {bytes + offsets[0], bytes + offsets[texts.data->length]};
+}
+
+uint64_t Heads::Of(Text text) {
+  char bytes[kBytes] = {};
+  text.copy(bytes, kBytes);
+  return std::byteswap(serde::internal::Load<uint64_t>(bytes));
+}
+
+RowSet SelectStartingWith(const Vector& texts, const RowSet& rows, Text prefix) {
+  const Heads heads(texts);
+  const RowSet likely =
+      rows.Where([=, head = Heads::Of(prefix), mask = Heads::Mask(prefix.size())](int64_t row) {
+        return ((heads[row] & mask) == head) > (heads.texts[row].size() < prefix.size());
+      });
+  if (prefix.size() <= Heads::kBytes) return likely;
+  return likely.Where([=](int64_t row) { return heads.texts[row].starts_with(prefix); });
 }
 
 RowSet SelectContaining(const Vector& texts, const RowSet& rows, Text needle) {

@@ -53,7 +53,7 @@ inline bool SameText(Text a, Text b) {
   return a.size() == b.size() &&
          (a.empty() || (a[0] == b[0] && a.back() == b.back() && (a.size() <= 2 || a == b)));
 }
-inline bool StartsWith(Text text, Text part) { return SameText(text.substr(0, part.size()), part); }
+
 inline bool EndsWith(Text text, Text part) {
   return text.size() >= part.size() && SameText(text.substr(text.size() - part.size()), part);
 }
@@ -61,6 +61,33 @@ size_t Find(Text text, Text needle);
 
 // The bytes of all of the rows, which lie end to end.
 Text AllBytes(const Vector& texts);
+// Reads the first bytes of each text as a number that sorts as they do. Zeros fill up a short one.
+class Heads {
+ public:
+  static constexpr size_t kBytes = sizeof(uint64_t);
+
+  explicit Heads(const Vector& vector) : texts(vector), end_(AllBytes(vector).end()) {}
+  static uint64_t Of(Text text);
+  uint64_t operator[](int64_t row) const {
+    const Text text = texts[row];
+    if (std::cmp_less(end_ - text.data(), kBytes)) [[unlikely]]
+      return Of(text);
+    return std::byteswap(serde::internal::Load<uint64_t>(text.data())) & Mask(text.size());
+  }
+  // Keeps the first `size` bytes.
+  static uint64_t Mask(size_t size) {
+    const int half = std::min(size, kBytes) * 4;
+    return ~(~uint64_t{0} >> half >> half);
+  }
+
+  Reader<Text> texts;
+
+ private:
+  const char* end_;
+};
+
+// Those of `rows` that start with `prefix`. REQUIRES: none of them is null.
+RowSet SelectStartingWith(const Vector& texts, const RowSet& rows, Text prefix);
 // Those of `rows` that contain `needle`. REQUIRES: none of them is null.
 RowSet SelectContaining(const Vector& texts, const RowSet& rows, Text needle);
 

@@ -102,11 +102,8 @@ bool TakeIntervalTerm(Scanner& in, IntervalSum& sum) {
 }
 
 void AppendTwoDigits(TextWriter& out, char before, int value) {
-  char* const to = out.Reserve(3);
-  to[0] = before;
-  to[1] = '0' + value / 10;
-  to[2] = '0' + value % 10;
-  out.Commit(to + 3);
+  out.Append(before);
+  AppendInteger(out, value, 2);
 }
 
 template <class Value, class Append>

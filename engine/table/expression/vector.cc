@@ -1,10 +1,15 @@
 #include "engine/table/expression/vector.h"
 
+#include <emmintrin.h>
+
 #include <algorithm>
 #include <cstring>
 #include <limits>
 #include <new>
 
+#include "arrow/array/array_base.h"
+#include "arrow/array/util.h"
+#include "arrow/scalar.h"
 #include "arrow/util/bitmap_ops.h"
 #include "engine/table/expression/per_value.h"
 
@@ -51,6 +56,27 @@ Data GatherStructs(const TypeRef& type, absl::Span<const Data> sources,
   return MakeData(type, valid, {}, std::move(fields));
 }
 
+Data GatherValid(const TypeRef& type, absl::Span<const Data> sources, absl::Span<const Pick> picks,
+                 const RowSet& valid) {
+  switch (type->id()) {
+    case arrow::Type::NA:
+      return arrow::ArrayData::Make(type, picks.size(), {nullptr}, picks.size());
+    case arrow::Type::BOOL:
+      return GatherValues<bool>(type, sources, picks, valid);
+    case arrow::Type::STRING:
+    case arrow::Type::BINARY:
+      return GatherValues<Text>(type, sources, picks, valid);
+    case arrow::Type::LIST:
+    case arrow::Type::MAP:
+      return GatherLists(type, sources, picks, valid);
+    case arrow::Type::STRUCT:
+      return GatherStructs(type, sources, picks, valid);
+    default:
+      return VisitWidth(*type,
+                        [&]<class T>(T) { return GatherValues<T>(type, sources, picks, valid); });
+  }
+}
+
 bool MayHaveNulls(const arrow::ArrayData& data) {
   return data.type->id() == arrow::Type::NA || data.MayHaveNulls();
 }
@@ -58,6 +84,21 @@ bool MayHaveNulls(const arrow::ArrayData& data) {
 }  // namespace
 
 RowSet::RowSet(int64_t batch_rows) : batch_rows_(batch_rows), words_((batch_rows + 63) / 64) {}
+
+RowSet::RowSet(const RowSet&) = default;
+RowSet::RowSet(RowSet&&) noexcept = default;
+RowSet& RowSet::operator=(const RowSet&) = default;
+RowSet& RowSet::operator=(RowSet&&) noexcept = default;
+RowSet::~RowSet() = default;
+
+uint64_t RowSet::Pack(const std::array<uint8_t, 64>& flags) {
+  uint64_t word = 0;
+  for (int i = 0; i < 64; i += 16) {
+    const __m128i signs = _mm_slli_epi64(serde::internal::Load<__m128i>(&flags[i]), 7);
+    word |= static_cast<uint64_t>(_mm_movemask_epi8(signs)) << i;
+  }
+  return word;
+}
 
 RowSet RowSet::All(int64_t batch_rows) {
   RowSet rows(batch_rows);
@@ -81,7 +122,7 @@ BufferRef RowSet::ToBitmap() const {
 
 int64_t RowSet::Count() const {
   int64_t count = 0;
-  for (const uint64_t word : words_) count += std::popcount(word);
+  for (const uint64_t word : words_) count += word == ~uint64_t{0} ? 64 : std::popcount(word);
   return count;
 }
 
@@ -155,6 +196,13 @@ Data MakeLists(TypeRef type, const RowSet& valid, absl::Span<const int32_t> offs
   return MakeData(std::move(type), valid, {buffer}, {std::move(elements)});
 }
 
+Data ToData(const arrow::Scalar& value) {
+  if (!value.is_valid) return MakeNulls(value.type, 1);
+  const auto array = arrow::MakeArrayFromScalar(value, 1);
+  if (!array.ok()) Fail(array.status().message());
+  return (*array)->data();
+}
+
 bool IsValid(const arrow::ArrayData& data, int64_t index) {
   if (data.buffers[0] == nullptr) return data.type->id() != arrow::Type::NA;
   return arrow::bit_util::GetBit(data.buffers[0]->data(), data.offset + index);
@@ -168,27 +216,12 @@ Data FieldOf(const arrow::ArrayData& structs, int field) {
 
 Data Gather(const TypeRef& type, absl::Span<const Data> sources, absl::Span<const Pick> picks) {
   const int64_t rows = picks.size();
-  if (type->id() == arrow::Type::NA) return arrow::ArrayData::Make(type, rows, {nullptr}, rows);
   RowSet valid = RowSet::All(rows).Where([&](int64_t row) { return picks[row].source >= 0; });
   if (std::ranges::any_of(sources, [](const Data& source) { return MayHaveNulls(*source); })) {
     valid = valid.Where(
         [&](int64_t row) { return IsValid(*sources[picks[row].source], picks[row].index); });
   }
-  switch (type->id()) {
-    case arrow::Type::BOOL:
-      return GatherValues<bool>(type, sources, picks, valid);
-    case arrow::Type::STRING:
-    case arrow::Type::BINARY:
-      return GatherValues<Text>(type, sources, picks, valid);
-    case arrow::Type::LIST:
-    case arrow::Type::MAP:
-      return GatherLists(type, sources, picks, valid);
-    case arrow::Type::STRUCT:
-      return GatherStructs(type, sources, picks, valid);
-    default:
-      return VisitWidth(*type,
-                        [&]<class T>(T) { return GatherValues<T>(type, sources, picks, valid); });
-  }
+  return GatherValid(type, sources, picks, valid);
 }
 
 void Patchwork::Take(const Vector& source, const RowSet& rows) {
@@ -196,7 +229,12 @@ void Patchwork::Take(const Vector& source, const RowSet& rows) {
   const int32_t mask = source.constant ? 0 : -1;
   Pick* const picks = picks_.data();
   sources_.push_back(source.data);
+  valid_ |= source.Valid(rows);
   rows.ForEach([=](int64_t row) { picks[row] = {number, static_cast<int32_t>(row) & mask}; });
+}
+
+Data Patchwork::Finish(const TypeRef& type) const {
+  return GatherValid(type, sources_, picks_, valid_);
 }
 
 Data Compact(const Vector& vector, const RowSet& rows) {

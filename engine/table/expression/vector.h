@@ -2,6 +2,8 @@
 
 // The columns that pass between the calls of an expression.
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <memory>
@@ -24,6 +26,13 @@ class RowSet {
   static RowSet All(int64_t batch_rows);
   static RowSet FromBitmap(const arrow::Buffer& bitmap, int64_t offset, int64_t batch_rows);
   BufferRef ToBitmap() const;
+
+  // Out of line, which keeps the hundreds of loops that use them quick to compile.
+  RowSet(const RowSet&);
+  RowSet(RowSet&&) noexcept;
+  RowSet& operator=(const RowSet&);
+  RowSet& operator=(RowSet&&) noexcept;
+  ~RowSet();
 
   int64_t batch_rows() const { return batch_rows_; }
   int64_t Count() const;
@@ -63,7 +72,23 @@ class RowSet {
     return result;
   }
 
+  // The same for a test that is cheap, and safe in every row, so that it can run on many at once.
+  template <class Test>
+  RowSet WhereDensely(Test test) const {
+    RowSet result = *this;
+    std::array<uint8_t, 64> passed{};
+    int64_t first = 0;
+    for (uint64_t& kept : result.words_) {
+      const int64_t count = std::min<int64_t>(batch_rows_ - first, 64);
+      for (int64_t i = 0; i < count; ++i) passed[i] = test(first + i);
+      kept &= Pack(passed);
+      first += 64;
+    }
+    return result;
+  }
+
  private:
+  static uint64_t Pack(const std::array<uint8_t, 64>& flags);
   explicit RowSet(int64_t batch_rows);
 
   int64_t batch_rows_;
@@ -94,6 +119,9 @@ Data MakeNulls(const TypeRef& type, int64_t rows);
 // A list or map for each row, which ends where the next begins. `offsets` starts with 0.
 Data MakeLists(TypeRef type, const RowSet& valid, absl::Span<const int32_t> offsets, Data elements);
 
+// One row.
+Data ToData(const arrow::Scalar& value);
+
 bool IsValid(const arrow::ArrayData& data, int64_t index);
 // A field of a struct, row for row. It may hold a value where the struct is null.
 Data FieldOf(const arrow::ArrayData& structs, int field);
@@ -119,13 +147,15 @@ Data Gather(const TypeRef& type, absl::Span<const Data> sources, absl::Span<cons
 // Builds a vector whose rows come from different vectors. The other rows are null.
 class Patchwork {
  public:
-  explicit Patchwork(int64_t batch_rows) : picks_(batch_rows) {}
+  explicit Patchwork(int64_t batch_rows) : picks_(batch_rows), valid_(RowSet::None(batch_rows)) {}
+  // REQUIRES: no row is taken twice.
   void Take(const Vector& source, const RowSet& rows);
-  Data Finish(const TypeRef& type) const { return Gather(type, sources_, picks_); }
+  Data Finish(const TypeRef& type) const;
 
  private:
   std::vector<Data> sources_;
   std::vector<Pick> picks_;
+  RowSet valid_;
 };
 
 // A copy of `rows` in an array as long as the batch, whose children hold nothing else. The other
