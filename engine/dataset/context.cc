@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "engine/dataset/dataset.h"
+#include "engine/dataset/input_patterns.h"
 #include "engine/driver/driver.h"
 #include "engine/driver/interrupt.h"
 #include "engine/io/file.h"
@@ -23,11 +24,7 @@ std::vector<std::string> InputPatterns(const std::vector<Output>& outputs) {
   std::vector<NodeRef> roots;
   roots.reserve(outputs.size());
   for (const Output& output : outputs) roots.push_back(output.sink.node);
-  std::vector<std::string> patterns;
-  for (const Node* node : InputsFirst(roots, [](const Node&, const NodeInput&) { return true; })) {
-    if (!node->input_pattern.empty()) patterns.push_back(node->input_pattern);
-  }
-  return patterns;
+  return internal::InputPatterns(roots);
 }
 
 absl::Status CheckDestinationsApart(const std::vector<Output>& outputs) {

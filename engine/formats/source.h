@@ -3,7 +3,6 @@
 // Files as a table.
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -11,13 +10,12 @@
 
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
+#include "engine/formats/format.h"
 
 namespace weir {
 
 class Context;
-
-// By lower-case name, as docs/files.md lists them. A switch is "true" or "false".
-using FormatOptions = std::map<std::string, std::string>;
+struct SourceLayout;
 
 struct ReadRequest {
   std::vector<std::string> patterns;  // Files, folders or globs: local, or s3://.
@@ -46,7 +44,18 @@ class TableSource {
   virtual bool may_lack_columns() const = 0;
   // The same files with no guess left, after a job that reads them whole.
   virtual absl::StatusOr<std::shared_ptr<const TableSource>> Survey(Context& context) const = 0;
+
+  virtual const std::vector<std::string>& patterns() const = 0;
+  // Cuts the files that `hints` leave into about `partitions` pieces, for a PieceReader. Prints
+  // what is doubtful about `columns` to standard error.
+  virtual absl::StatusOr<SourceLayout> LayOut(const std::vector<int>& columns,
+                                              const std::vector<ScanHint>& hints,
+                                              uint32_t partitions) const = 0;
 };
+
+// Reads one whole file, or bytes in memory, on this thread and with no job. It passes on at least
+// one batch, with canonical types. `request.patterns` is not used.
+absl::Status ReadTable(const Input& input, ReadRequest request, BatchConsumer consume);
 
 // Whether a job failed because a source's guess was wrong. The cure is to Survey() its sources,
 // and to plan the query again.
