@@ -85,6 +85,31 @@ def weir_capnp_library(name, src, **kwargs):
         **kwargs
     )
 
+def weir_parser_library(name, grammar, lexer, srcs, **kwargs):
+    """A C++ library of a Bison grammar and a Flex lexer. `x.y` gives `x.h`, which `srcs` include.
+
+    A conflict in the grammar is an error.
+    """
+    stem = grammar.removesuffix(".y")
+    generated = [stem + ".cc", stem + ".h", lexer.removesuffix(".l") + ".cc"]
+    bison = "bison -Wall -Werror -o $(location {0}) --header=$(location {1}) $(location {3})"
+    flex = "flex -o $(location {2}) $(location {4})"
+    native.genrule(
+        name = name + "_generate",
+        srcs = [grammar, lexer],
+        outs = generated,
+        cmd = "export M4=%s/bin/m4; " % PREFIX + " && ".join([
+            PREFIX + "/bin/" + command.format(*(generated + [grammar, lexer]))
+            for command in [bison, flex]
+        ]),
+    )
+    weir_library(
+        name = name,
+        srcs = srcs + generated,
+        copts = ["-Wno-unused"],
+        **kwargs
+    )
+
 def _generated_library(name, schemas, command, srcs, hdrs, deps, **kwargs):
     native.genrule(
         name = name + "_generate",

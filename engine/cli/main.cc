@@ -10,11 +10,12 @@
 #include "absl/strings/str_format.h"
 #include "absl/types/span.h"
 #include "engine/cli/verb.h"
+#include "engine/cluster/executor_main.h"
 
 namespace weir::cli {
 namespace {
 
-constexpr std::array kVerbs = {&kSubmit, &kWorkers, &kInspect, &kCredentials};
+constexpr std::array kVerbs = {&kSql, &kSubmit, &kWorkers, &kInspect, &kCredentials};
 
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
@@ -60,6 +61,7 @@ int Main(absl::Span<const std::string> words) {
 }  // namespace weir::cli
 
 int main(int argc, char** argv) {
+  weir::RunExecutorIfAsked();
   absl::InitializeLog();
   return weir::cli::Main(std::vector<std::string>(argv + 1, argv + argc));
 }

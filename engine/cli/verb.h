@@ -19,6 +19,7 @@ struct Verb {
   absl::Status (*run)(absl::Span<const std::string> words);
 };
 
+extern const Verb kSql;
 extern const Verb kSubmit;
 extern const Verb kWorkers;
 extern const Verb kInspect;

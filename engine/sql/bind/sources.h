@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "engine/formats/source.h"
+#include "engine/sql/syntax/syntax.h"
+
+namespace weir::sql {
+
+// The files that one query reads. They are opened once, however often the query is planned.
+class Sources {
+ public:
+  absl::StatusOr<std::shared_ptr<const TableSource>> Open(ReadRequest request);
+
+  bool HasGuess() const;
+  bool MayLackColumns() const;
+  // Replaces each guess with what is certain.
+  absl::Status Survey(Context& context);
+
+ private:
+  std::map<std::string, std::shared_ptr<const TableSource>> opened_;
+};
+
+// What a call such as read_csv('f', header => false) asks for. Fails if `call` is no such function.
+ReadRequest ReadRequestOf(const FromItem& call);
+
+}  // namespace weir::sql

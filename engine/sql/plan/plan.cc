@@ -1,0 +1,89 @@
+#include "engine/sql/plan/plan.h"
+
+#include <algorithm>
+
+#include "absl/functional/overload.h"
+#include "absl/strings/str_cat.h"
+#include "engine/sql/syntax/error.h"
+
+namespace weir::sql {
+namespace {
+
+constexpr int kMaxHeight = 4000;
+
+void AddYielded(const Plan& plan, ColumnSet& out) {
+  const auto add = [&](const ColumnIds& ids) { out.insert(ids.begin(), ids.end()); };
+  const auto add_results = [&](const auto& pairs) {
+    for (const auto& [id, definition] : pairs) out.insert(id);
+  };
+  size_t passed = plan.inputs.size();
+  std::visit(absl::Overload{
+                 [&](const op::Scan& scan) { add(scan.columns); },
+                 [&](const op::Given& given) { add(given.columns); },
+                 [&](const op::Read& read) { add(read.columns); },
+                 [&](const op::Compute& compute) { add_results(compute.columns); },
+                 [&](const op::Window& window) { add_results(window.calls); },
+                 [&](const op::Unnest& unnest) { add(unnest.elements); },
+                 [&](const op::Aggregate& aggregate) {
+                   add(aggregate.keys);
+                   add_results(aggregate.calls);
+                   passed = 0;
+                 },
+                 [&](const op::Union& all) {
+                   add(all.columns);
+                   passed = 0;
+                 },
+                 [](const auto& /*adds_none*/) {},
+             },
+             plan.op);
+  for (size_t i = 0; i < passed; ++i) AddYielded(*plan.inputs[i], out);
+}
+
+}  // namespace
+
+PlanPtr MakePlan(Plan::Operator op, std::vector<PlanPtr> inputs) {
+  auto plan = std::make_unique<Plan>(std::move(op), std::move(inputs));
+  if (const auto* read = plan->As<op::Read>(); read != nullptr && read->shared->plan != nullptr) {
+    plan->height = read->shared->plan->height + 1;
+  }
+  for (const PlanPtr& input : plan->inputs) {
+    plan->height = std::max(plan->height, input->height + 1);
+  }
+  if (plan->height > kMaxHeight) {
+    Fail({}, absl::StrCat("the query needs more than ", kMaxHeight,
+                          " operators in a row; write a part of it to files first"));
+  }
+  return plan;
+}
+
+PlanPtr MakePlan(Plan::Operator op, PlanPtr input, PlanPtr second) {
+  std::vector<PlanPtr> inputs;
+  if (input != nullptr) inputs.push_back(std::move(input));
+  if (second != nullptr) inputs.push_back(std::move(second));
+  return MakePlan(std::move(op), std::move(inputs));
+}
+
+PlanPtr MakeFilter(Expressions conditions, PlanPtr input) {
+  if (conditions.empty()) return input;
+  return MakePlan(op::Filter{std::move(conditions)}, std::move(input));
+}
+
+ColumnSet YieldedColumns(const Plan& plan) {
+  ColumnSet columns;
+  AddYielded(plan, columns);
+  return columns;
+}
+
+std::optional<Equality> AsEquality(const ExpressionRef& condition) {
+  const bool nulls_match = IsCall(condition, "is_not_distinct_from");
+  if (!nulls_match && !IsCall(condition, "=")) return std::nullopt;
+  return Equality{condition->arguments[0], condition->arguments[1], nulls_match};
+}
+
+ColumnIds Relation::ids() const {
+  ColumnIds ids;
+  for (const NamedColumn& column : columns) ids.push_back(column.id);
+  return ids;
+}
+
+}  // namespace weir::sql

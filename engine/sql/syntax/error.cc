@@ -1,0 +1,104 @@
+#include "engine/sql/syntax/error.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "engine/sql/syntax/unicode.h"
+
+namespace weir::sql {
+namespace {
+
+constexpr size_t kContextBytes = 60;
+
+std::string Shown(std::string_view text) {
+  return Printable(absl::StrReplaceAll(text, {{"\t", " "}, {"\r", ""}}));
+}
+
+std::string Excerpt(std::string_view text, Span span) {
+  const size_t line_begin = text.substr(0, span.begin).rfind('\n') + 1;
+  const size_t line_end = std::min(text.find('\n', span.begin), text.size());
+  const auto whole_character = [&](size_t at) {
+    while (at < line_end && (text[at] & 0xc0) == 0x80) ++at;
+    return at;
+  };
+  const size_t begin = std::min(
+      span.begin, whole_character(span.begin - std::min(span.begin - line_begin, kContextBytes)));
+  const size_t end = whole_character(std::min(line_end, span.begin + kContextBytes));
+  const std::string before =
+      absl::StrCat("line ", 1 + std::ranges::count(text.substr(0, span.begin), '\n'), ": ",
+                   begin > line_begin ? "..." : "", Shown(text.substr(begin, span.begin - begin)));
+  const size_t carets =
+      DisplayWidth(Shown(text.substr(span.begin, std::min(span.end, end) - span.begin)));
+  return absl::StrCat("\n", before, Shown(text.substr(span.begin, end - span.begin)),
+                      end < line_end ? "...\n" : "\n", std::string(DisplayWidth(before), ' '),
+                      std::string(std::max<size_t>(carets, 1), '^'));
+}
+
+// Swapping two neighbours is one edit.
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> older(b.size() + 1);
+  std::vector<size_t> old(b.size() + 1);
+  std::vector<size_t> row(b.size() + 1);
+  std::ranges::iota(row, 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    older.swap(old);
+    old.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], older[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+void Fail(Span span, std::string_view message) {
+  throw QueryError(span, absl::InvalidArgumentError(message));
+}
+
+void Unsupported(Span span, std::string_view what, std::string_view advice) {
+  throw QueryError(span, absl::UnimplementedError(absl::StrCat(
+                             what, " is not supported", advice.empty() ? "" : "; ", advice)));
+}
+
+absl::Status Catch(std::string_view text, absl::FunctionRef<void()> body) {
+  try {
+    body();
+    return absl::OkStatus();
+  } catch (const QueryError& error) {
+    if (error.span.end == 0) return error.status;
+    absl::Status placed(error.status.code(),
+                        absl::StrCat(error.status.message(), Excerpt(text, error.span)));
+    error.status.ForEachPayload(
+        [&](std::string_view key, const absl::Cord& value) { placed.SetPayload(key, value); });
+    return placed;
+  }
+}
+
+std::string DidYouMean(std::string_view name, const std::vector<std::string_view>& candidates) {
+  constexpr size_t kComparedBytes = 100;
+  const std::string wanted = absl::AsciiStrToLower(name.substr(0, kComparedBytes));
+  std::string_view nearest;
+  size_t least = (wanted.size() + 1) / 3 + 1;
+  for (const std::string_view candidate : candidates) {
+    const size_t distance =
+        EditDistance(wanted, absl::AsciiStrToLower(candidate.substr(0, kComparedBytes)));
+    // Of two that are as near, one with the same length is the likelier.
+    if (distance < least || (distance == least && !nearest.empty() &&
+                             nearest.size() != name.size() && candidate.size() == name.size())) {
+      least = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest.empty() ? "" : absl::StrCat("; did you mean ", Printable(nearest), "?");
+}
+
+}  // namespace weir::sql

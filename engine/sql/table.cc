@@ -1,0 +1,128 @@
+#include "engine/sql/table.h"
+
+#include <set>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "engine/sql/query.h"
+#include "engine/table/operators.h"
+
+namespace weir {
+namespace {
+
+using sql::Types;
+
+std::shared_ptr<const sql::Definition> Define(decltype(sql::Definition::value) value) {
+  return std::make_shared<const sql::Definition>(std::move(value));
+}
+
+absl::StatusOr<std::shared_ptr<const sql::Script>> ParseQuery(const std::string& text) {
+  std::shared_ptr<const sql::Script> script;
+  WEIR_RETURN_IF_ERROR(sql::Catch(text, [&] { script = sql::Parse(text); }));
+  const std::vector<sql::Statement>& statements = script->statements;
+  if (statements.size() != 1 || statements[0].kind != sql::Statement::Kind::kQuery ||
+      statements[0].explain != sql::Statement::Explain::kNo) {
+    return absl::InvalidArgumentError("a table is one query, and not COPY, DESCRIBE or EXPLAIN");
+  }
+  return script;
+}
+
+template <typename Result>
+absl::StatusOr<Result> Act(Context& context, const sql::Definition& table, Types types,
+                           absl::FunctionRef<absl::StatusOr<Result>(const TableNode&)> action) {
+  Result result{};
+  WEIR_RETURN_IF_ERROR(sql::WithPlan(context, table, types, [&](const TableNode& node) {
+    WEIR_ASSIGN_OR_RETURN(result, action(node));
+    return absl::OkStatus();
+  }));
+  return result;
+}
+
+}  // namespace
+
+Table::Table(Context& context, std::shared_ptr<const sql::Definition> definition)
+    : context_(&context), definition_(std::move(definition)) {}
+
+Table::Table(Context& context, absl::StatusOr<TableNode> node)
+    : Table(context, node.ok() ? Define(*std::move(node)) : Define(node.status())) {}
+
+absl::StatusOr<TableNode> Table::FixedPlan() const {
+  return Act<TableNode>(*context_, *definition_, Types::kCertain, std::identity());
+}
+
+absl::StatusOr<std::shared_ptr<arrow::Schema>> Table::Schema() const {
+  WEIR_ASSIGN_OR_RETURN(const TableNode table, FixedPlan());
+  return table.schema;
+}
+
+absl::StatusOr<std::shared_ptr<arrow::Table>> Table::Collect() const {
+  return Act<std::shared_ptr<arrow::Table>>(
+      *context_, *definition_, Types::kMayBeGuessed,
+      [&](const TableNode& table) { return weir::Collect(*context_, table); });
+}
+
+absl::StatusOr<int64_t> Table::Count() const {
+  const Table count = Sql(*context_, "SELECT 1 FROM counted", {{"counted", *this}});
+  return Act<int64_t>(*context_, *count.definition_, Types::kMayBeGuessed,
+                      [&](const TableNode& table) -> absl::StatusOr<int64_t> {
+                        int64_t rows = 0;
+                        WEIR_RETURN_IF_ERROR(context_->Run({internal::CountOutput(
+                            internal::Where::current(), table.node, &rows)}));
+                        return rows;
+                      });
+}
+
+absl::StatusOr<int64_t> Table::Write(std::string path) const {
+  return Write(WriteRequest{.path = std::move(path)});
+}
+
+absl::StatusOr<int64_t> Table::Write(const WriteRequest& request) const {
+  return Act<int64_t>(*context_, *definition_, Types::kMayBeGuessed, [&](const TableNode& table) {
+    return weir::Write(*context_, sql::WithUniqueNames(table), request);
+  });
+}
+
+Table Table::Cache(CacheLevel level) const {
+  absl::StatusOr<TableNode> table = FixedPlan();
+  if (table.ok()) internal::SetCacheLevel(*context_, *table->node, level);
+  return {*context_, std::move(table)};
+}
+
+NodeRef Table::RecordsNode(internal::Where where, RecordType type, FactoryId factory) const {
+  const absl::StatusOr<NodeRef> records = Act<NodeRef>(
+      *context_, *definition_, Types::kCertain,
+      [&](const TableNode& table) { return sql::ToRecords(where, table, type, factory); });
+  if (records.ok()) return *records;
+  internal::NodeBuilder failed("ToDataset", where, factory, type);
+  failed.node().error = Annotate(records.status(), failed.node().op.label);
+  return failed.Finish();
+}
+
+Table Sql(Context& context, const std::string& query, const NamedTables& tables) {
+  const auto script = ParseQuery(query);
+  if (!script.ok()) return {context, Define(script.status())};
+  sql::QueryText text = {*script, (*script)->statements[0].query, {}};
+  for (const auto& [name, table] : tables) {
+    const bool fresh = text.tables.emplace(absl::AsciiStrToLower(name), table.definition_).second;
+    if (fresh && table.context_ == &context) continue;
+    return {context,
+            Define(absl::InvalidArgumentError(absl::StrCat(
+                "the table ", name,
+                fresh ? " belongs to another context" : " is given twice, in two cases")))};
+  }
+  return {context, Define(std::move(text))};
+}
+
+absl::StatusOr<std::vector<std::string>> TablesInQuery(const std::string& query) {
+  WEIR_ASSIGN_OR_RETURN(const auto script, ParseQuery(query));
+  std::set<std::string> names;
+  for (const sql::Name& name : script->tables) names.insert(Lower(name));
+  return std::vector(names.begin(), names.end());
+}
+
+Table ToTable(Context& context, const arrow::Table& rows) {
+  return {context, Values("Values", context, rows)};
+}
+
+}  // namespace weir

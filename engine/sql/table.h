@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+#include "engine/dataset/dataset.h"
+#include "engine/sql/records/records.h"
+#include "engine/table/files.h"
+
+namespace weir {
+namespace sql {
+struct Definition;
+}  // namespace sql
+
+class Table;
+using NamedTables = std::map<std::string, Table>;
+
+// Lazy, partitioned rows with named columns. A handle is cheap to copy. A fault in making a table
+// is reported by each action on it, or on anything made from it. Thread-safe.
+class Table {
+ public:
+  // For sources.
+  Table(Context& context, absl::StatusOr<TableNode> node);
+
+  // Reads text files whole, to be sure of their types.
+  absl::StatusOr<std::shared_ptr<arrow::Schema>> Schema() const;
+
+  // Within --max-result-size.
+  absl::StatusOr<std::shared_ptr<arrow::Table>> Collect() const;
+  absl::StatusOr<int64_t> Count() const;
+
+  // Each returns the number of rows. The output appears whole or not at all.
+  absl::StatusOr<int64_t> Write(std::string path) const;
+  absl::StatusOr<int64_t> Write(const WriteRequest& request) const;
+
+  // A table that keeps its rows after its first use, for as long as a handle or a reader is left.
+  // This and ToDataset() fix the plan, so they call Schema() at once.
+  Table Cache(CacheLevel level = CacheLevel::kSerialized) const;
+
+  // Each field of T takes the column of its name. A pair or a tuple takes columns in order.
+  template <typename T>
+  Dataset<T> ToDataset(internal::Where where = internal::Where::current()) const {
+    return {*context_,
+            RecordsNode(where, internal::TypeOf<T>(), kFactoryId<sql::MakeToRecords<T>>)};
+  }
+
+ private:
+  friend Table Sql(Context&, const std::string&, const NamedTables&);
+
+  Table(Context& context, std::shared_ptr<const sql::Definition> definition);
+
+  absl::StatusOr<TableNode> FixedPlan() const;
+  NodeRef RecordsNode(internal::Where where, RecordType type, FactoryId factory) const;
+
+  Context* context_;
+  std::shared_ptr<const sql::Definition> definition_;
+};
+
+// The result of one query, whose FROM clauses may name `tables`.
+Table Sql(Context& context, const std::string& query, const NamedTables& tables = {});
+
+// The tables that Sql() would need for `query`: in lower case, sorted, each once.
+absl::StatusOr<std::vector<std::string>> TablesInQuery(const std::string& query);
+
+// Copies `rows` at once.
+Table ToTable(Context& context, const arrow::Table& rows);
+
+// A column for each field of T, or one named `value` if T has no fields.
+template <typename T>
+Table ToTable(const Dataset<T>& records, internal::Where where = internal::Where::current()) {
+  return {records.context(),
+          sql::FromRecords(where, records.node(), kFactoryId<sql::MakeFromRecords<T>>)};
+}
+
+}  // namespace weir
