@@ -85,25 +85,35 @@ absl::Status Joiner::RunPart(BatchSource build, BatchSource probe, int depth, Ba
 // Takes the build side a memory-full at a time, so a probe's fate is known only after the last.
 absl::Status Joiner::JoinLoneKey(Overflow& build, Overflow& probe, BatchSink emit) {
   std::vector<bool> ever_matched;
-  const auto round = [&](bool last) {
+  // With no pair to yield or test, one batch of probes settles the fate of the built rows.
+  bool visits_pairs = rules_.pairs || rules_.conditional;
+  const auto round = [&](bool last) -> absl::Status {
     FinishBuild();
-    size_t first = 0;
-    WEIR_RETURN_IF_ERROR(probe.Read(Overflow::kLoneKeyPart, [&](Batch& batch) {
+    const std::unique_ptr<OutputReader> probes = probe.Open(Overflow::kLoneKeyPart);
+    for (size_t first = 0; probes != nullptr;) {
+      WEIR_ASSIGN_OR_RETURN(Batch* const batch, probes->Next(Overflow::kLoneKeyPart));
+      if (batch == nullptr) break;
       std::array<uint8_t, kBatchRows> matched{};
-      WEIR_RETURN_IF_ERROR(Match(batch, matched.data(), emit));
-      if (probe_alone_ == Alone::kNone) return absl::OkStatus();
-      ever_matched.resize(std::max(ever_matched.size(), first + batch.size()));
-      for (size_t row = 0; row < batch.size(); ++row, ++first) {
+      WEIR_RETURN_IF_ERROR(Match(*batch, matched.data(), emit));
+      if (!last && !visits_pairs) break;
+      if (probe_alone_ == Alone::kNone) continue;
+      ever_matched.resize(std::max(ever_matched.size(), first + batch->size()));
+      for (size_t row = 0; row < batch->size(); ++row, ++first) {
         matched[row] |= static_cast<uint8_t>(ever_matched[first]);
         ever_matched[first] = matched[row] != 0;
       }
-      return last ? EmitProbesAlone(batch, matched.data(), emit) : absl::OkStatus();
-    }));
+      if (last) WEIR_RETURN_IF_ERROR(EmitProbesAlone(*batch, matched.data(), emit));
+    }
     return EmitBuiltAndClear(emit);
   };
   bool full = false;
   WEIR_RETURN_IF_ERROR(build.Read(Overflow::kLoneKeyPart, [&](Batch& batch) -> absl::Status {
-    if (full) WEIR_RETURN_IF_ERROR(round(false));
+    if (full) {
+      std::array<uint32_t, kBatchRows> groups{};
+      kernel_.Exclude(build_side_, batch, groups.data(), KeyTable::kMissing);
+      visits_pairs &= groups[0] != KeyTable::kMissing;
+      WEIR_RETURN_IF_ERROR(round(false));
+    }
     WEIR_ASSIGN_OR_RETURN(full, Build(batch));
     return absl::OkStatus();
   }));

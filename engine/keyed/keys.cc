@@ -1,7 +1,11 @@
 #include "engine/keyed/keys.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
+
+#include "engine/storage/short_bytes.h"
 
 namespace weir {
 
@@ -41,13 +45,13 @@ std::string_view Keys::Bytes(size_t row, uint64_t& scratch) const {
 }
 
 uint64_t PrefixWord(std::string_view bytes) {
+  const size_t size = std::min(bytes.size(), sizeof(uint64_t));
+  std::array<char, kShortBytes> padded;
+  CopyShort({bytes.data(), size}, padded.data());
   uint64_t word = 0;
-  if (bytes.size() >= sizeof word) {
-    std::memcpy(&word, bytes.data(), sizeof word);
-  } else {
-    bytes.copy(reinterpret_cast<char*>(&word), sizeof word);
-  }
-  return std::byteswap(word);
+  std::memcpy(&word, padded.data(), sizeof word);
+  // In two steps, since a shift by 64 is undefined.
+  return std::byteswap(word) & ~(~uint64_t{0} >> 4 * size >> 4 * size);
 }
 
 }  // namespace weir

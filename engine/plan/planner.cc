@@ -21,6 +21,8 @@ constexpr int64_t kShufflePartitions = 256;
 constexpr int64_t kMostShufflePartitions = 4096;
 constexpr int64_t kShufflePartitionBytes = int64_t{8} << 20;
 constexpr int64_t kMostBroadcastBytes = int64_t{32} << 20;
+// A hash table of more rows than this misses the CPU's cache, and costs several times as much.
+constexpr int64_t kCachedTableBytes = int64_t{4} << 20;
 // Longer chains are cut, to bound the stack and to leave each operator a useful share of memory.
 constexpr int kMostFusedOperators = 256;
 constexpr int kMostFusedMemoryTakers = 8;
@@ -186,9 +188,10 @@ class Planner {
     // With no key, a shuffle would leave all the work to one task.
     if (node.inputs[small].key.empty()) return result.memory_bytes <= host_.task_memory() / 16;
     // Every task builds the table, which must cost less than shuffling the other side.
+    const int64_t cost = result.memory_bytes > kCachedTableBytes ? 16 : 4;
     return result.memory_bytes <=
            std::min({kMostBroadcastBytes, host_.task_memory() / 16,
-                     InputBytes(node.inputs[1 - small]) / 4 / host_.slots()});
+                     InputBytes(node.inputs[1 - small]) / cost / host_.slots()});
   }
 
   absl::Status ChooseRanges(Node& node, uint32_t ranges) {

@@ -11,6 +11,8 @@ namespace {
 
 // Enough for a block per partition whose header is not most of it.
 constexpr size_t kStagedBytesPerPartition = size_t{4} << 10;
+// Each field has a header too, so wide rows need more.
+constexpr size_t kStagedRowsPerPartition = 32;
 constexpr size_t kLeastStagingBytes = size_t{512} << 10;
 constexpr size_t kFrameBytes = size_t{32} << 10;
 
@@ -28,11 +30,14 @@ absl::Status ScatterWriter::Add(Batch& batch, absl::Span<const uint32_t> partiti
   if (staged_ == nullptr) staged_ = batch.NewEmpty();
   staged_->Keep(batch);
   staged_partitions_.insert(staged_partitions_.end(), partitions.begin(), partitions.end());
+  const size_t staging_bytes =
+      std::clamp(buffers_.size() * kStagedRowsPerPartition * batch.row_size(), staging_bytes_,
+                 out_.workspace().memory_limit / 4);
   // Tiny rows are bounded by their two indexes.
-  if (std::max(staged_->kept_bytes(), staged_->size() * 2 * sizeof(RowIndex)) < staging_bytes_) {
+  if (std::max(staged_->kept_bytes(), staged_->size() * 2 * sizeof(RowIndex)) < staging_bytes) {
     return absl::OkStatus();
   }
-  WEIR_RETURN_IF_ERROR(reservation_.Cover(2 * (staging_bytes_ + buffers_.size() * frame_bytes_)));
+  WEIR_RETURN_IF_ERROR(reservation_.Cover(2 * (staging_bytes + buffers_.size() * frame_bytes_)));
   EncodeStaged();
   return WriteBuffers(frame_bytes_);
 }

@@ -268,7 +268,8 @@ TableNode Unnest(std::string label, const TableNode& input, const std::vector<in
   Fields carried = AllFields(input);
   for (const int list : lists) {
     const TypeRef& type = input.schema->field(list)->type();
-    if (type->num_fields() > 0) fields[list] = fields[list]->WithType(type->field(0)->type());
+    if (type->num_fields() > 0)
+      fields[list] = arrow::field(fields[list]->name(), type->field(0)->type());
     carried[list] = -1;
   }
   TableBuilder builder(std::move(label), kFactoryId<MakeOperator<UnnestOperator>>,

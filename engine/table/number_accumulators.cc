@@ -100,6 +100,10 @@ class Fold final : public Accumulator {
       for (size_t i = 0; i < ids.size(); ++i) total = Rule::Combine(total, get(i));
       return Store(states, total);
     }
+    constexpr size_t kCachedBytes = size_t{256} << 10;
+    if (groups_ * sizeof(State) > kCachedBytes) {
+      for (const size_t id : ids) __builtin_prefetch(states + id * sizeof(State), 1, 2);
+    }
     for (size_t i = 0; i < ids.size(); ++i) {
       char* const state = states + size_t{ids[i]} * sizeof(State);
       Store(state, Rule::Combine(Load<State>(state), get(i)));

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "engine/executor/narrow_operators.h"
 #include "engine/executor/output_sinks.h"
 #include "engine/executor/parameters.h"
 #include "engine/shuffle/sequential_writer.h"
@@ -84,6 +85,40 @@ class LimitOperator final : public Operator {
   TableBatch out_;
 };
 
+// Drops the rows that come after `limit` others, judging by the start of their first key. That
+// spares a top-n nearly all of its sorting.
+class Contenders final : public SelectOperator {
+ public:
+  explicit Contenders(OperatorSetup& setup)
+      : SelectOperator(setup),
+        key_reader_(DecodeOrThrow<std::vector<SortKey>>(Argument(spec_, 0))),
+        limit_(DecodeOrThrow<uint64_t>(spec_.parameters)) {}
+
+ private:
+  size_t Select(const Batch& batch, RowIndex* kept) override {
+    key_reader_.Read(batch, keys_);
+    size_t count = 0;
+    for (size_t row = 0; row < batch.size(); ++row) {
+      const uint64_t word = keys_.are_words() ? keys_.words()[row] : PrefixWord(keys_.views()[row]);
+      if (word > bound_) continue;
+      kept[count++] = row;
+      if (word < bound_) least_.push_back(word);
+    }
+    if (least_.size() >= 2 * limit_) {
+      std::ranges::nth_element(least_, least_.begin() + limit_ - 1);
+      least_.resize(limit_);
+      bound_ = least_.back();
+    }
+    return count;
+  }
+
+  TableKeys key_reader_;
+  Keys keys_;
+  const size_t limit_;
+  std::vector<uint64_t> least_;
+  uint64_t bound_ = ~uint64_t{0};
+};
+
 template <std::unique_ptr<Operator> (*New)(OperatorSetup&, KernelFactory<KeyReader>)>
 std::unique_ptr<Operator> WithSortKeys(OperatorSetup& setup) {
   return New(setup, [](OperatorSetup& of, RecordCursor&) -> std::unique_ptr<KeyReader> {
@@ -123,10 +158,15 @@ TableNode Sort(std::string label, const TableNode& input, const std::vector<Sort
                std::optional<int64_t> limit) {
   // Every partition sends so many rows to one task.
   constexpr int64_t kMostTopRows = 20'000;
-  if (limit == 0) return Limit(std::move(label), input, 0, 0);
+  if (limit == 0 || keys.empty()) return Limit(std::move(label), input, 0, limit);
   if (limit.has_value() && *limit <= kMostTopRows) {
     TableBuilder each = SortBuilder(label, input, keys, *limit);
-    each.Read(input, {});
+    TableBuilder contenders("Preselect for " + label, kFactoryId<MakeOperator<Contenders>>,
+                            input.schema);
+    contenders.AddArgument(serde::EncodeValue(std::vector<SortKey>{keys.front()}));
+    contenders.node().op.parameters = serde::EncodeValue<uint64_t>(*limit);
+    contenders.Read(input, {});
+    each.Read(contenders.Finish(), {});
     TableBuilder all = SortBuilder(std::move(label), input, keys, *limit);
     all.Gather(each.Finish());
     BoundSize(*limit, input, all.node());

@@ -1,7 +1,7 @@
 // The aggregate functions that keep some of their values, of any type.
 
 #include <algorithm>
-#include <numeric>
+#include <array>
 #include <string>
 #include <utility>
 
@@ -51,7 +51,7 @@ class Pick final : public Accumulator {
 
   size_t bytes() const override {
     const size_t rows = BytesOf(pool_) + groups_ * sizeof(RowIndex);
-    return is_ordered() ? 2 * rows + groups_ * sizeof(std::string) : rows;
+    return is_ordered() ? 2 * rows + groups_ * (sizeof(std::string) + sizeof(uint64_t)) : rows;
   }
 
   void MergeRanges(RowIndexes begins, RowIndexes ends, Column& out) override {
@@ -84,19 +84,40 @@ class Pick final : public Accumulator {
     pool_.Clear();
     chosen_.clear();
     best_.clear();
+    bounds_.clear();
     live_bytes_ = 0;
   }
 
   void Grow(size_t count, bool /*certain*/) override {
     chosen_.resize(chosen_.size() + count, Column::kNoRow);
-    if (is_ordered()) best_.resize(chosen_.size());
+    if (!is_ordered()) return;
+    best_.resize(chosen_.size());
+    bounds_.resize(chosen_.size(), ~uint64_t{0});
+  }
+
+  // Reads the keys, and lists the rows that do not lose on their first eight bytes.
+  RowIndexes Contend(absl::Span<const Column> arguments, RowIndexes ids, RowIndex* rows) {
+    order_.Read(arguments, ids.size(), keys_);
+    const uint64_t flip = rule_ == Rule::kGreatest ? ~uint64_t{0} : 0;
+    size_t count = 0;
+    for (size_t row = 0; row < ids.size(); ++row) {
+      const uint64_t word =
+          flip ^ (keys_.are_words() ? keys_.words()[row] : PrefixWord(keys_.views()[row]));
+      uint64_t& bound = bounds_[ids[row]];
+      rows[count] = row;
+      count += static_cast<size_t>(word <= bound);
+      bound = std::min(bound, word);
+    }
+    return {rows, count};
   }
 
   void AddRows(absl::Span<const Column> arguments, RowIndexes ids) override {
-    if (is_ordered()) order_.Read(arguments, ids.size(), keys_);
+    std::array<RowIndex, kBatchRows> contenders;
+    const RowIndexes rows =
+        is_ordered() ? Contend(arguments, ids, contenders.data()) : FirstRows(ids.size());
     const size_t first = pool_.size();
     winners_.clear();
-    for (size_t row = 0; row < ids.size(); ++row) {
+    for (const RowIndex row : rows) {
       RowIndex& chosen = chosen_[ids[row]];
       uint64_t scratch = 0;
       const std::string_view key = is_ordered() ? keys_.Bytes(row, scratch) : "";
@@ -126,6 +147,7 @@ class Pick final : public Accumulator {
   size_t live_bytes_ = 0;
   std::vector<RowIndex> chosen_;   // By group, in the pool.
   std::vector<std::string> best_;  // By group: the chosen row's key.
+  std::vector<uint64_t> bounds_;   // The same as a word that is least for the best.
   std::vector<RowIndex> winners_;
 };
 

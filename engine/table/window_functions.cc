@@ -270,12 +270,12 @@ class Quantile final : public WindowFunction {
     const int64_t unit = type_->id() == arrow::Type::DATE32 ? int64_t{86'400'000'000} : 1;
     const Int128 low = Number<Int128>(around_, 0) * unit;
     const auto gap = static_cast<unsigned __int128>(Number<Int128>(around_, 1) * unit) - low;
-    // A decimal is cut toward zero and a time is rounded, as in DuckDB.
+    // A decimal is rounded down and a time to the nearest, as in DuckDB.
     const long double step = static_cast<long double>(gap) * part;
     const bool is_decimal = results_.width() == sizeof(Int128);
     auto value = static_cast<Int128>(low + static_cast<unsigned __int128>(step));
     const auto rest = static_cast<double>(step - std::floor(step));
-    if (is_decimal ? value < 0 && rest > 0 : rest > 0.5 || (rest == 0.5 && value >= 0)) ++value;
+    if (!is_decimal && (rest > 0.5 || (rest == 0.5 && value >= 0))) ++value;
     std::memcpy(to, &value, results_.width());
   }
 

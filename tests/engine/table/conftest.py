@@ -1,0 +1,3 @@
+from tests.sql.conftest import weir, workers
+
+__all__ = ["weir", "workers"]
