@@ -28,11 +28,11 @@ TypeRef OperandType(Arguments operands) {
   const arrow::DataType& a = *operands[0]->type;
   const arrow::DataType& b = *operands[1]->type;
   if (IsNull(a) && IsNull(b)) return arrow::int64();
-  if ((IsStringLiteral(*operands[0]) && IsNumber(b)) ||
-      (IsStringLiteral(*operands[1]) && IsNumber(a))) {
-    return arrow::float64();
+  const auto is_spelt = [](const ExpressionRef& operand) { return IsStringLiteral(*operand); };
+  for (const ExpressionRef& operand : operands) {
+    if (!IsNumber(*operand->type) && !IsNull(*operand->type) && !is_spelt(operand)) return nullptr;
   }
-  if (!(IsNumber(a) || IsNull(a)) || !(IsNumber(b) || IsNull(b))) return nullptr;
+  if (std::ranges::any_of(operands, is_spelt)) return arrow::float64();
   const TypeRef type = FindCommonType(operands, Unify::kToMerge);
   const bool third = IsInteger(*type) && !type->Equals(a) && !type->Equals(b);
   return third ? arrow::int64() : type;

@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "arrow/util/utf8.h"
 #include "engine/table/expression/function_table.h"
+#include "engine/table/expression/repeats.h"
 
 namespace weir::scalar {
 namespace {
@@ -47,7 +48,8 @@ void AddOnBytes(FunctionTable& table, Text names, const Kernel& kernel) {
 
 void AddBytes(FunctionTable& table) {
   for (const char* name : {"md5", "sha1", "sha256"}) {
-    AddOnBytes(table, name, [name](const Frame& frame) { return Digest(frame, name); });
+    AddOnBytes(table, name,
+               SkipRepeats([name](const Frame& frame) { return Digest(frame, name); }));
   }
   AddOnBytes(table, "hex to_hex", PerValue([](TextWriter& out, Text bytes) {
                AppendHex(out, bytes, "0123456789ABCDEF");

@@ -122,9 +122,9 @@ Data FromDouble(const Vector& values, const RowSet& rows, const TypeRef& to) {
   return VisitInteger(*to, [&]<class T>(T) {
     return Convert(values, rows, to, [](double value) -> std::optional<T> {
       using Limits = std::numeric_limits<T>;
-      value = std::nearbyint(value);
-      if (!(value >= Limits::min() && value < static_cast<double>(Limits::max()) + 1)) return {};
-      return static_cast<T>(value);
+      const double whole = std::rint(value);
+      if (!(value >= Limits::min() && whole < static_cast<double>(Limits::max()) + 1)) return {};
+      return static_cast<T>(whole);
     });
   });
 }

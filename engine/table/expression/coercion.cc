@@ -193,7 +193,8 @@ std::optional<int> ImplicitCastCost(const ExpressionRef& value, const TypeRef& t
   if (IsNull(from) || LiteralFits(*value, *type)) return 1;
   if (IsStringLiteral(*value)) {
     if (IsNested(*type)) return std::nullopt;
-    return MakeCast(value, type, /*lenient=*/true)->literal->is_valid ? 10 : 100;
+    const ExpressionRef converted = MakeCast(value, type, /*lenient=*/true);
+    return converted->literal == nullptr || converted->literal->is_valid ? 10 : kFailingCost;
   }
   if (IsInteger(from) && IsInteger(*type) && IntegerFits(from, *type)) return 1;
   if (IsInteger(from) && IsDecimal(*type)) return 2;

@@ -52,6 +52,8 @@ std::optional<int64_t> ConstantInteger(const Expression& value);
 // The strings of a literal string or list of strings, and otherwise none.
 std::vector<std::string> ConstantTexts(const Expression& value);
 
+// Of a string literal that does not convert.
+inline constexpr int kFailingCost = 100;
 // Zero if `value` has the type, and nothing if it takes a CAST.
 std::optional<int> ImplicitCastCost(const ExpressionRef& value, const TypeRef& type);
 

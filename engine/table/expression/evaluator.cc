@@ -15,7 +15,7 @@ class Node {
   Node(const Expression& expression, bool as_condition)
       : expression_(expression), as_condition_(as_condition) {
     if (expression.kind == Expression::Kind::kLiteral) {
-      literal_ = {ToData(*expression.literal), true};
+      constant_ = {ToData(*expression.literal), true};
     } else if (expression.kind == Expression::Kind::kCall) {
       PrepareCall();
     }
@@ -23,7 +23,7 @@ class Node {
 
   Vector Evaluate(const arrow::ArrayDataVector& columns, const RowSet& rows) {
     if (expression_.kind == Expression::Kind::kColumn) return {columns.at(expression_.column)};
-    if (expression_.kind == Expression::Kind::kLiteral) return literal_;
+    if (constant_.data != nullptr) return constant_;
     if (rows.empty()) return {MakeNulls(expression_.type, 1), true};
     const auto evaluate = [&](size_t argument, const RowSet& some) {
       return children_[argument].Evaluate(columns, some);
@@ -39,6 +39,7 @@ class Node {
                        as_condition_}),
                   constant};
     for (const size_t argument : computed_) arguments_[argument] = {};
+    if (constant) constant_ = result;
     return result;
   }
 
@@ -61,8 +62,8 @@ class Node {
                                  ? i % 2 == 0 && i + 1 < count
                                  : as_condition_ && (function == "and" || function == "or");
       const Node& child = children_.emplace_back(*expression_.arguments[i], condition);
-      arguments_.push_back(child.literal_);
-      if (child.literal_.data == nullptr) computed_.push_back(i);
+      arguments_.push_back(child.constant_);
+      if (child.constant_.data == nullptr) computed_.push_back(i);
     }
   }
 
@@ -79,7 +80,7 @@ class Node {
   const Expression& expression_;
   bool as_condition_;
   bool lazy_ = false;
-  Vector literal_;
+  Vector constant_;  // A literal, or a call of constants once it has run.
   Kernel kernel_;
   std::vector<Node> children_;
   // The literals stay in place, so that a long list of them costs a batch nothing.

@@ -25,6 +25,8 @@ namespace {
 constexpr int kMaxDepth = 4000;
 constexpr int64_t kMaxSize = 2'000'000;
 
+constexpr size_t kMaxFoldedBytes = 256 << 10;
+
 bool IsLiteral(const ExpressionRef& value) { return value->kind == Expression::Kind::kLiteral; }
 
 ExpressionRef Adaptable(std::shared_ptr<arrow::Scalar> value) {
@@ -33,15 +35,21 @@ ExpressionRef Adaptable(std::shared_ptr<arrow::Scalar> value) {
   return std::make_shared<Expression>(std::move(literal));
 }
 
-// A call that fails is left as it is, since no row may ever reach it.
+// A call that fails is left as it is, since no row may ever reach it. So is one whose value would
+// swell the plan.
 ExpressionRef Fold(ExpressionRef call) {
   if (!std::ranges::all_of(call->arguments, IsLiteral)) return call;
   const auto evaluator = Evaluator::Make(call);
   if (!evaluator.ok()) return call;
-  const auto value = (*evaluator)->Evaluate({}, 1);
-  if (!value.ok()) return call;
-  const auto literal = arrow::MakeArray(*value)->GetScalar(0);
-  return literal.ok() ? Literal(*literal) : call;
+  try {
+    const BatchLimit limit(kMaxFoldedBytes);
+    const auto value = (*evaluator)->Evaluate({}, 1);
+    if (!value.ok()) return call;
+    const auto literal = arrow::MakeArray(*value)->GetScalar(0);
+    return literal.ok() ? Literal(*literal) : call;
+  } catch (const BatchLimit::Exceeded&) {
+    return call;
+  }
 }
 
 ExpressionRef LimitAndFold(ExpressionRef call) {

@@ -105,7 +105,8 @@ std::pair<int, Signature> FunctionTable::Resolve(std::string_view name, Argument
   int best_number = 0;
   for (const int number : found->second) {
     std::optional<Match> match = MatchOverload(overloads_[number], arguments);
-    if (match && (!best || match->cost < best->cost)) {
+    // If each would fail, the first is the likeliest to have been meant.
+    if (match && (!best || match->cost < std::min(best->cost, kFailingCost))) {
       best = std::move(match);
       best_number = number;
     }

@@ -300,6 +300,11 @@ void AddLists(FunctionTable& table) {
             [](const Frame& frame) { return Rearrange(frame, Sort); });
   table.Add("list_distinct array_distinct", "list", BindList({}, SameList),
             [](const Frame& frame) { return Rearrange(frame, Distinct); });
+  for (const int end : {1, -1}) {
+    table.AddRewrite(end == 1 ? "list_min" : "list_max", "list", 1, [end](Arguments list) {
+      return MakeCall("list_extract", {MakeCall("list_distinct", {list[0]}), IntegerLiteral(end)});
+    });
+  }
   table.Add("list_reverse array_reverse", "list", BindList({}, SameList), [](const Frame& frame) {
     return Rearrange(frame,
                      [](const arrow::ArrayData&, Picks::iterator begin, Picks::iterator end) {

@@ -4,6 +4,7 @@
 
 #include "arrow/scalar.h"
 #include "engine/table/expression/function_table.h"
+#include "engine/table/expression/repeats.h"
 #include "engine/table/expression/text.h"
 #include "re2/re2.h"
 
@@ -128,6 +129,7 @@ void AddExtractToStruct(FunctionTable& table) {
 template <class Lambda>
 void AddWithDefaults(FunctionTable& table, Text names, size_t required, Lambda lambda) {
   Overload& full = table.AddFallible(names, lambda);
+  full.kernel = SkipRepeats(std::move(full.kernel));
   full.check = [](Arguments arguments) {
     const std::optional<Text> pattern = ConstantText(*arguments[1]);
     const std::optional<Text> flags = ConstantText(*arguments.back());

@@ -3,6 +3,7 @@
 #include "engine/table/expression/expression.h"
 
 #include <algorithm>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -110,6 +111,34 @@ TEST(ExpressionTest, EveryFunctionTreatsASliceAsItTreatsACopy) {
   EXPECT_GT(compared, 2000);
 }
 
+TEST(ExpressionTest, WhateverGarbledTextParsesIsWrittenSoThatItReadsBack) {
+  const std::vector<std::string> pieces = {
+      "2024-02-29", "10:11:12", "0",     "9",   "99999999999999999999",
+      "-",          "+",        ".",     ":",   " ",
+      "e",          "_",        " days", "T",   " (BC)",
+      "x",          "é",        "Z",     "+05", "y"};
+  std::mt19937 random(1);
+  std::string json = "[null";
+  for (int row = 0; row < 20'000; ++row) {
+    json += ",\"";
+    for (int count = random() % 6; count > 0; --count) json += pieces[random() % pieces.size()];
+    json += '"';
+  }
+  const ArrayRef texts = Json(arrow::utf8(), json + "]");
+  for (const TypeRef& type :
+       {arrow::int64(), arrow::uint64(), arrow::decimal128(38, 9), arrow::float32(),
+        arrow::float64(), arrow::date32(), arrow::time64(arrow::TimeUnit::MICRO),
+        arrow::timestamp(arrow::TimeUnit::MICRO), arrow::month_day_nano_interval()}) {
+    SCOPED_TRACE(type->ToString());
+    const ExpressionRef parsed = Cast(kText, type, /*lenient=*/true).value();
+    const ArrayRef values = Evaluate(parsed, {texts}).value();
+    EXPECT_GT(values->length() - values->null_count(), 10);
+    const auto again = Evaluate(Cast(Cast(parsed, arrow::utf8()).value(), type).value(), {texts});
+    ASSERT_TRUE(again.ok()) << again.status();
+    EXPECT_TRUE(values->Equals(*again));
+  }
+}
+
 TEST(ExpressionTest, WhatLiesUnderANullRaisesNoError) {
   const auto hide_first = [](const ArrayRef& array) {
     const auto data = array->data()->Copy();
@@ -143,14 +172,18 @@ TEST(ExpressionTest, AConditionStopsAtANullTerm) {
 }
 
 TEST(ExpressionTest, AsksForFewerRowsWhenTheirTextIsLong) {
-  const auto evaluator = Evaluator::Make(Make("repeat", kText, Number("1000"))).value();
+  const auto evaluator = Evaluator::Make(Make("repeat", kText, Number("10000"))).value();
   const auto texts = Json(arrow::utf8(), R"(["abcde", "abcde", "abcde"])")->data();
-  EXPECT_EQ(evaluator->EvaluateWithin({texts}, 3, 8000).value(), nullptr);
+  EXPECT_EQ(evaluator->EvaluateWithin({texts}, 3, 80000).value(), nullptr);
   EXPECT_NE(evaluator->EvaluateWithin({texts->Slice(0, 1)}, 1, 100).value(), nullptr);
   EXPECT_NE(evaluator->Evaluate({texts}, 3).value(), nullptr);
 }
 
-TEST(ExpressionTest, FoldsConstantsUnlessTheyFail) {
+TEST(ExpressionTest, FoldsConstantsUnlessTheyFailOrAreLong) {
+  const ExpressionRef million = Make("repeat", StringLiteral("x"), Number("1000000"));
+  EXPECT_EQ(million->kind, Expression::Kind::kCall);
+  ExpectValues(Evaluate(Make("length", million), {Json(arrow::int32(), "[1, 2]")}),
+               "[1000000, 1000000]");
   EXPECT_EQ(ToString(*Make("*", Number("1.5"), Number("2")), {}), "3.0");
   const ExpressionRef overflow = Make("+", Number("2147483647"), Number("1"));
   EXPECT_EQ(overflow->kind, Expression::Kind::kCall);
