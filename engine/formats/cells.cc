@@ -323,9 +323,12 @@ bool ParseDeclared(std::string_view text, const arrow::DataType& type, const Spe
 
 // From DuckDB's specifiers to Abseil's.
 std::string TimeFormat(const std::optional<std::string>& format) {
-  return absl::StrReplaceAll(
-      format.value_or(""),
-      {{"%S.%f", "%E*S"}, {"%S.%g", "%E*S"}, {"%S.%n", "%E*S"}, {"%z", "%Ez"}, {"%-", "%"}});
+  return absl::StrReplaceAll(format.value_or(""), {{"%S.%f", "%E*S"},
+                                                   {"%S.%g", "%E*S"},
+                                                   {"%S.%n", "%E*S"},
+                                                   {"%z", "%Ez"},
+                                                   {"%Y", "%E4Y"},
+                                                   {"%-", "%"}});
 }
 
 }  // namespace
@@ -389,6 +392,14 @@ TypeRef TypeOfKind(Kind kind) {
     default:
       return arrow::float64();
   }
+}
+
+std::string Excerpt(std::string_view text) {
+  constexpr size_t kMostBytes = 60;
+  size_t size =
+      std::min({text.size(), kMostBytes, text.substr(0, kMostBytes).find_first_of("\r\n")});
+  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
+  return absl::StrCat(text.substr(0, size), size < text.size() ? "..." : "");
 }
 
 bool IsNullWord(std::string_view text) {

@@ -11,6 +11,9 @@
 
 namespace weir {
 
+// Those that a CSV reader tries.
+inline constexpr std::string_view kUsualDelimiters = ",;\t|";
+
 // How a file spells numbers and times, where options or its dialect say so.
 struct Spelling {
   static absl::StatusOr<Spelling> From(const FormatOptions& options);
@@ -55,6 +58,9 @@ inline constexpr Kinds kPlainNumbers =
 Kinds Classify(std::string_view text, Kinds candidates, const Spelling& spelling);
 // REQUIRES: `kind` is scalar.
 TypeRef TypeOfKind(Kind kind);
+
+// The start of a value's first line, for a message.
+std::string Excerpt(std::string_view text);
 
 // "NA" and the like, which mean null among values of an inferred type.
 bool IsNullWord(std::string_view text);

@@ -103,11 +103,8 @@ std::shared_ptr<arrow::ArrayData> ColumnBuilder::View() {
 }
 
 std::string ColumnBuilder::Refusal(std::string_view text) const {
-  constexpr size_t kMostBytes = 80;
-  size_t size = std::min(text.size(), kMostBytes);
-  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
-  return absl::StrCat("'", text.substr(0, size), size < text.size() ? "..." : "", "' in column ",
-                      field_->name(), " is not of the type ", TypeName(*field_->type()));
+  return absl::StrCat("'", Excerpt(text), "' in column ", field_->name(), " is not of the type ",
+                      TypeName(*field_->type()));
 }
 
 }  // namespace weir

@@ -203,8 +203,9 @@ class CsvReader final : public TextReader {
     }
     if (!IsUtf8(record)) return std::string(kNotUtf8);
     if (cells == width()) return "";
-    return absl::StrCat("the record has ", cells, cells == 1 ? " field" : " fields", ", not ",
-                        width(),
+    return absl::StrCat("the record '",
+                        Excerpt(record.substr(0, record.find_last_not_of("\r\n") + 1)), "' has ",
+                        cells, cells == 1 ? " field" : " fields", ", not ", width(),
                         cells < width() ? "; null_padding => true fills short records"
                                         : "; check the options delim and skip");
   }

@@ -117,7 +117,7 @@ class Reading {
   }
 
   // A higher one is a likelier reading.
-  std::tuple<bool, bool, size_t> Score() const {
+  std::tuple<bool, bool, bool, size_t> Score() const {
     size_t fitting = 0;
     size_t typed = 0;
     for (size_t index = first_; index < records_.size(); ++index) {
@@ -125,7 +125,8 @@ class Reading {
       if (index < first_ + 4) typed += CountTyped(index);
     }
     const bool splits = width() > 1;
-    return {splits, splits && fitting * 10 >= (records_.size() - first_) * 8, splits ? typed : 0};
+    return {splits, splits && fitting * 10 >= (records_.size() - first_) * 8, splits && first_ == 0,
+            splits ? typed : 0};
   }
 
   bool SeemsPadded() const {
@@ -244,8 +245,7 @@ absl::StatusOr<CsvLayout> SniffCsv(std::string_view head, bool is_whole, const T
   dialect.delimiter = delimiter.value_or(usual_delimiter);
   std::unique_ptr<Reading> best = read(dialect);
   const bool has_one_column = setup.lists_all_columns && setup.declared->num_fields() == 1;
-  for (const char other :
-       std::string_view(delimiter || !detects || has_one_column ? "" : ",;\t|")) {
+  for (const char other : delimiter || !detects || has_one_column ? "" : kUsualDelimiters) {
     if (other == usual_delimiter || !rest.contains(other)) continue;
     dialect.delimiter = other;
     std::unique_ptr<Reading> reading = read(dialect);

@@ -30,14 +30,11 @@ bool HasAmbiguousCommas(Kinds kinds) {
 }  // namespace
 
 void Evidence::Add(std::string_view text, Kinds its_kinds) {
-  constexpr size_t kMostExampleBytes = 40;
   ++values;
   bytes += std::ssize(text);
   if ((kinds & its_kinds) == kinds) return;
   kinds &= its_kinds;
-  size_t size = std::min(text.size(), kMostExampleBytes);
-  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
-  example = text.substr(0, size);
+  example = Excerpt(text);
 }
 
 void Evidence::AddCell(std::string_view text, const Spelling& spelling) {
@@ -48,6 +45,7 @@ void Evidence::AddCell(std::string_view text, const Spelling& spelling) {
   tested += tests_all ? 1 : 0;
   lookalikes += tests_all && found != 0 ? 1 : 0;
   Add(text, found);
+  if (spaced.empty() && (text.starts_with(' ') || text.ends_with(' '))) spaced = Excerpt(text);
 }
 
 void Evidence::Merge(const Evidence& other, bool folds_case) {
@@ -59,6 +57,7 @@ void Evidence::Merge(const Evidence& other, bool folds_case) {
   tested += other.tested;
   lookalikes += other.lookalikes;
   is_padding |= other.is_padding;
+  if (spaced.empty()) spaced = other.spaced;
   size_t hint = 0;
   for (const Evidence& field : other.fields)
     Field(field.name, folds_case, hint).Merge(field, folds_case);
@@ -115,7 +114,12 @@ std::string Evidence::Doubt() const {
   }
   const bool is_code =
       example.starts_with('0') && std::ranges::all_of(example, absl::ascii_isdigit);
-  if (kinds != 0 || is_code || lookalikes == 0 || lookalikes * 2 < tested) return "";
+  if (kinds != 0 || is_code || lookalikes == 0 || lookalikes * 2 < tested) {
+    return spaced.empty()
+               ? ""
+               : absl::StrCat("column ", name, " keeps the spaces around values such as '", spaced,
+                              "'; trim() removes them");
+  }
   return start +
          "is quoted, or is not a number, time or boolean like the others; declare the column's "
          "type, or pass nullstr, thousands or rejects";

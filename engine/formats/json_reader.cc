@@ -117,7 +117,9 @@ class JsonReader final : public TextReader {
   absl::Status TakeRecord(std::string_view record) {
     Refusal refusal;
     try {
-      if (record[0] != '{') throw Refusal{.reason = "the record is not a JSON object"};
+      if (record[0] != '{')
+        throw Refusal{.reason = absl::StrCat("the record is not a JSON object: ",
+                                             IsUtf8(record) ? Excerpt(record) : "")};
       if (findings_ != nullptr || skips_bad_records()) Check(record);
       if (findings_ == nullptr || !columns_.empty()) {
         json::document document = Parse(record);
@@ -135,9 +137,7 @@ class JsonReader final : public TextReader {
       ++rows_;
       return absl::OkStatus();
     } catch (const simdjson::simdjson_error& error) {
-      refusal.reason = error.error() == simdjson::UTF8_ERROR
-                           ? std::string(kNotUtf8)
-                           : absl::StrCat("the record is not valid JSON (", error.what(), ")");
+      refusal.reason = Explain(error);
     } catch (const Refusal& thrown) {
       refusal = thrown;
     }
@@ -145,6 +145,15 @@ class JsonReader final : public TextReader {
     // A record that the survey skipped for a later value may not fit the inferred types either.
     return refusal.is_misfit && !(skips_bad_records() && !is_guess()) ? Misfit(refusal.reason)
                                                                       : Bad(record, refusal.reason);
+  }
+
+  static std::string Explain(const simdjson::simdjson_error& error) {
+    if (error.error() == simdjson::UTF8_ERROR) return std::string(kNotUtf8);
+    const bool is_structure = error.error() == simdjson::TAPE_ERROR;
+    return absl::StrCat(
+        "the record is not valid JSON (",
+        is_structure ? "a comma, bracket, key or value is missing or out of place" : error.what(),
+        ")");
   }
 
   json::document Parse(std::string_view record) {
@@ -225,6 +234,9 @@ class JsonReader final : public TextReader {
       for (json::value element : value.get_array())
         Observe(element, evidence.elements[0], depth + 1);
     } else {
+      const bool is_plain = type == json::json_type::number || type == json::json_type::boolean;
+      ++evidence.tested;
+      evidence.lookalikes += is_plain ? 1 : 0;
       evidence.Add(token, Classify(token, evidence.kinds & (kPlainNumbers | Bit(Kind::kBoolean)),
                                    plain_spelling_));
     }

@@ -12,6 +12,7 @@
 #include "engine/formats/arrow_status.h"
 #include "engine/formats/built_in.h"
 #include "engine/formats/conform.h"
+#include "engine/formats/parquet_columns.h"
 #include "engine/io/file_system.h"
 #include "parquet/arrow/reader.h"
 #include "parquet/arrow/schema.h"
@@ -105,6 +106,14 @@ class ParquetReader final : public FileReader {
     WEIR_RETURN_IF_ERROR(Checked(reader_->GetSchema(&schema_)));
     for (const auto& field : reader_->manifest().schema_fields)
       AddLeaves(field, leaves_.emplace_back());
+    // What pandas and Polars call large or dictionary-encoded strings is stored like any other.
+    arrow::FieldVector fields = schema_->fields();
+    for (size_t column = 0; column < fields.size(); ++column) {
+      const TypeRef plain = CanonicalType(fields[column]->type());
+      if (arrow::is_binary_like(plain->id()) && IsFlat(column, *plain))
+        fields[column] = fields[column]->WithType(plain);
+    }
+    schema_ = arrow::schema(std::move(fields));
     return absl::OkStatus();
   }
 
@@ -120,15 +129,17 @@ class ParquetReader final : public FileReader {
   }
 
   absl::Status Read(const Piece& piece, const std::vector<int>& columns,
-                    BatchConsumer consume) override {
-    std::vector<int> leaves;
-    for (const int column : columns) leaves.append_range(leaves_[column]);
-    if (leaves.size() > buffered_leaves_) WEIR_RETURN_IF_ERROR(Reopen(leaves.size()));
+                    BatchConsumer consume) override try {
+    size_t leaves = 0;
+    for (const int column : columns) leaves += leaves_[column].size();
+    if (leaves > buffered_leaves_) WEIR_RETURN_IF_ERROR(Reopen(leaves));
     for (int group = piece.begin; group < std::min<int64_t>(piece.end, metadata_->num_row_groups());
          ++group) {
-      WEIR_RETURN_IF_ERROR(ReadRowGroup(group, leaves, consume));
+      WEIR_RETURN_IF_ERROR(ReadRowGroup(group, columns, consume));
     }
     return absl::OkStatus();
+  } catch (const parquet::ParquetException& error) {
+    return Checked(arrow::Status::IOError(error.what()));
   }
 
  private:
@@ -155,35 +166,63 @@ class ParquetReader final : public FileReader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadRowGroup(int group, const std::vector<int>& leaves, BatchConsumer consume) {
-    constexpr int64_t kMostRows = 8192;
-    constexpr int64_t kBatchBytes = int64_t{1} << 20;
-    // The footer does not always tell the size of a row, so batches start small and follow it.
-    int64_t rows = leaves.empty() ? kMostRows : 16;
-    reader_->set_batch_size(rows);
-    auto batches = reader_->GetRecordBatchReader({group}, leaves);
-    WEIR_RETURN_IF_ERROR(Checked(batches.status()));
-    for (int64_t done = 0;;) {
-      std::shared_ptr<arrow::RecordBatch> batch;
-      WEIR_RETURN_IF_ERROR(Checked((*batches)->ReadNext(&batch)));
-      if (batch == nullptr) {
-        if (done == metadata_->RowGroup(group)->num_rows()) return absl::OkStatus();
-        return Checked(
-            arrow::Status::Invalid("row group ", group, " has fewer rows than its footer says"));
+  absl::Status ReadRowGroup(int group, const std::vector<int>& columns, BatchConsumer consume) {
+    constexpr int64_t kColumnBytes = int64_t{256} << 10;
+    const auto group_reader = reader_->parquet_reader()->RowGroup(group);
+    arrow::FieldVector fields;
+    std::vector<std::unique_ptr<FlatColumn>>
+        flats;  // Null for the others, which Arrow's reader takes.
+    std::vector<int> other_leaves;
+    for (const int column : columns) {
+      const TypeRef& type = fields.emplace_back(schema_->field(column))->type();
+      const bool is_flat = IsFlat(column, *type);
+      flats.push_back(is_flat ? FlatColumn::Make(group_reader->Column(leaves_[column][0]), type)
+                              : nullptr);
+      if (!is_flat) other_leaves.append_range(leaves_[column]);
+    }
+    const SchemaRef schema = arrow::schema(std::move(fields));
+    std::unique_ptr<arrow::RecordBatchReader> others;
+    if (!other_leaves.empty())
+      WEIR_RETURN_IF_ERROR(
+          Checked(reader_->GetRecordBatchReader({group}, other_leaves).Value(&others)));
+
+    // The footer does not always tell the size of the others' rows, so batches start small.
+    int64_t most_rows = others == nullptr ? FlatColumn::kMostRows : 16;
+    for (int64_t left = group_reader->metadata()->num_rows(); left > 0;) {
+      int64_t rows = std::min(left, most_rows);
+      for (const auto& flat : flats)
+        rows = flat == nullptr ? rows : flat->Offer(rows, kColumnBytes);
+      std::shared_ptr<arrow::RecordBatch> rest;
+      if (others != nullptr) {
+        reader_->set_batch_size(rows);
+        WEIR_RETURN_IF_ERROR(Checked(others->ReadNext(&rest)));
+        if (rest == nullptr || rest->num_rows() != rows) {
+          return Checked(
+              arrow::Status::Invalid("row group ", group, " has fewer rows than its footer says"));
+        }
+        const int64_t fitting =
+            kColumnBytes * rest->num_columns() * rows / (arrow::util::TotalBufferSize(*rest) + 1);
+        most_rows =
+            std::clamp<int64_t>(fitting, 1, std::min(FlatColumn::kMostRows, most_rows * 32));
       }
-      for (int i = 0; i < batch->num_columns(); ++i) {
-        if (HasValidText(*batch->column_data(i))) continue;
-        return absl::OutOfRangeError(absl::StrCat(input_.name, ": column ", batch->column_name(i),
+      arrow::ArrayDataVector arrays;
+      for (int other = 0; const auto& flat : flats) {
+        if (HasValidText(*arrays.emplace_back(flat == nullptr ? rest->column_data(other++)
+                                                              : flat->Take(rows))))
+          continue;
+        return absl::OutOfRangeError(absl::StrCat(input_.name, ": column ",
+                                                  schema->field(arrays.size() - 1)->name(),
                                                   " holds text that is not UTF-8"));
       }
-      done += batch->num_rows();
-      const int64_t fitting =
-          kBatchBytes * batch->num_rows() / (arrow::util::TotalBufferSize(*batch) + 1);
-      rows =
-          std::clamp<int64_t>(std::bit_floor<uint64_t>(fitting), 1, std::min(kMostRows, rows * 64));
-      reader_->set_batch_size(rows);
-      WEIR_RETURN_IF_ERROR(consume(*batch));
+      WEIR_RETURN_IF_ERROR(consume(*arrow::RecordBatch::Make(schema, rows, std::move(arrays))));
+      left -= rows;
     }
+    return absl::OkStatus();
+  }
+
+  bool IsFlat(int column, const arrow::DataType& type) const {
+    return leaves_[column].size() == 1 &&
+           FlatColumn::Suits(*metadata_->schema()->Column(leaves_[column][0]), type);
   }
 
   const Input input_;

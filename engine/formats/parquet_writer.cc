@@ -1,7 +1,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "arrow/io/interfaces.h"
+#include "arrow/buffer.h"
+#include "arrow/io/memory.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
 #include "arrow/util/byte_size.h"
@@ -9,6 +10,7 @@
 #include "engine/formats/arrow_status.h"
 #include "engine/formats/built_in.h"
 #include "engine/formats/options.h"
+#include "engine/formats/parquet_pages.h"
 #include "engine/formats/streams.h"
 #include "engine/io/file_system.h"
 #include "parquet/arrow/schema.h"
@@ -24,7 +26,16 @@ namespace {
 
 constexpr std::string_view kMagic = "PAR1";
 
-absl::StatusOr<std::shared_ptr<parquet::WriterProperties>> PropertiesFor(const WriterSetup& setup) {
+struct Layout {
+  std::unique_ptr<parquet::FileMetaDataBuilder> NewFooter() const {
+    return parquet::FileMetaDataBuilder::Make(schema.get(), properties);
+  }
+
+  std::shared_ptr<parquet::SchemaDescriptor> schema;
+  std::shared_ptr<parquet::WriterProperties> properties;
+};
+
+absl::StatusOr<Layout> LayoutFor(const WriterSetup& setup) {
   OptionReader options(setup.options);
   std::string codec = options
                           .Choice("compression", {"zstd", "snappy", "gzip", "lz4", "brotli",
@@ -63,49 +74,15 @@ absl::StatusOr<std::shared_ptr<parquet::WriterProperties>> PropertiesFor(const W
   // Packing differences is faster than a dictionary, and leaves zstd far fewer bytes to search.
   for (int i = 0; i < schema->num_columns() && !has_old_encodings; ++i) {
     const parquet::ColumnDescriptor& column = *schema->Column(i);
-    if (column.physical_type() == parquet::Type::INT32 ||
-        column.physical_type() == parquet::Type::INT64) {
+    const bool is_integer = column.physical_type() == parquet::Type::INT32 ||
+                            column.physical_type() == parquet::Type::INT64;
+    // Properties go by the dotted path, which a column named "a.b" could share with a field.
+    if (is_integer && schema->GetColumnRoot(i)->is_primitive() && !column.name().contains('.')) {
       builder.disable_dictionary(column.path())
           ->encoding(column.path(), parquet::Encoding::DELTA_BINARY_PACKED);
     }
   }
-  return builder.build();
-}
-
-class ParquetWriter final : public TableWriter {
- public:
-  ParquetWriter(std::unique_ptr<parquet::arrow::FileWriter> writer, const WriterSetup& setup)
-      : writer_(std::move(writer)),
-        schema_(setup.schema),
-        most_bytes_(std::min<int64_t>(setup.memory, 128 << 20)) {}
-
-  absl::Status Write(const arrow::RecordBatch& batch) override {
-    if (batch.num_rows() == 0) return absl::OkStatus();
-    // The pages of a row group wait in memory, and are seldom larger than their values.
-    if (group_bytes_ >= most_bytes_) {
-      WEIR_RETURN_IF_ERROR(FromArrow(writer_->NewBufferedRowGroup()));
-      group_bytes_ = 0;
-    }
-    group_bytes_ += arrow::util::ReferencedBufferSize(batch).ValueOr(0);
-    return FromArrow(writer_->WriteRecordBatch(
-        *arrow::RecordBatch::Make(schema_, batch.num_rows(), batch.column_data())));
-  }
-
-  absl::Status Finish() override { return FromArrow(writer_->Close()); }
-
- private:
-  const std::unique_ptr<parquet::arrow::FileWriter> writer_;
-  const SchemaRef schema_;
-  const int64_t most_bytes_;
-  int64_t group_bytes_ = 0;
-};
-
-absl::StatusOr<std::unique_ptr<TableWriter>> NewParquetWriter(const WriterSetup& setup) {
-  WEIR_ASSIGN_OR_RETURN(auto properties, PropertiesFor(setup));
-  WEIR_ASSIGN_OR_RETURN(auto writer, FromArrow(parquet::arrow::FileWriter::Open(
-                                         *setup.schema, arrow::default_memory_pool(), setup.out,
-                                         std::move(properties))));
-  return std::make_unique<ParquetWriter>(std::move(writer), setup);
+  return Layout{std::move(schema), builder.build()};
 }
 
 // Describes a column chunk again, `shift` bytes further on.
@@ -129,14 +106,129 @@ void MoveChunk(const parquet::ColumnChunkMetaData& chunk, int64_t shift,
                has_dictionary && data_pages.size() > 1, dictionary_pages, data_pages);
 }
 
+// The columns that no ChunkEncoder takes go through the library's writer, as a file in memory for
+// each row group, from which their chunks are copied.
+class ParquetWriter final : public TableWriter {
+ public:
+  ParquetWriter(const WriterSetup& setup, Layout layout)
+      : setup_(setup), layout_(std::move(layout)), footer_(layout_.NewFooter()) {}
+
+  absl::Status Write(const arrow::RecordBatch& batch) override try {
+    // The pages of a row group wait in memory, and are seldom larger than their values.
+    const int64_t most_bytes = std::min<int64_t>(setup_.memory, 128 << 20);
+    const int64_t most_rows = layout_.properties->max_row_group_length();
+    for (int64_t done = 0; done < batch.num_rows();) {
+      if (group_rows_ == 0) WEIR_RETURN_IF_ERROR(StartGroup());
+      const auto part = batch.Slice(done, most_rows - group_rows_);
+      arrow::ArrayDataVector rest;
+      for (int column = 0; column < part->num_columns(); ++column) {
+        if (encoders_[column] != nullptr) {
+          encoders_[column]->Add(*part->column_data(column));
+        } else {
+          rest.push_back(part->column_data(column));
+        }
+      }
+      if (!rest.empty()) {
+        WEIR_RETURN_IF_ERROR(FromArrow(others_->WriteRecordBatch(
+            *arrow::RecordBatch::Make(others_->schema(), part->num_rows(), std::move(rest)))));
+      }
+      done += part->num_rows();
+      group_rows_ += part->num_rows();
+      group_bytes_ += arrow::util::ReferencedBufferSize(*part).ValueOr(0);
+      if (group_rows_ == most_rows || group_bytes_ >= most_bytes) WEIR_RETURN_IF_ERROR(EndGroup());
+    }
+    return absl::OkStatus();
+  } catch (const parquet::ParquetException& error) {
+    return absl::UnavailableError(error.what());
+  }
+
+  absl::Status Finish() override try {
+    WEIR_RETURN_IF_ERROR(group_rows_ > 0 ? EndGroup() : Begin());
+    parquet::WriteFileMetaData(*footer_->Finish(), setup_.out.get());
+    return absl::OkStatus();
+  } catch (const parquet::ParquetException& error) {
+    return absl::UnavailableError(error.what());
+  }
+
+ private:
+  absl::Status Begin() {
+    return std::exchange(has_begun_, true) ? absl::OkStatus()
+                                           : FromArrow(setup_.out->Write(kMagic));
+  }
+
+  int ColumnOf(int leaf) const {
+    return layout_.schema->group_node()->FieldIndex(*layout_.schema->GetColumnRoot(leaf));
+  }
+
+  absl::Status StartGroup() {
+    arrow::FieldVector rest;
+    for (int leaf = 0; leaf < layout_.schema->num_columns(); ++leaf) {
+      if (ColumnOf(leaf) < std::ssize(encoders_)) continue;
+      const auto& field = setup_.schema->field(ColumnOf(leaf));
+      encoders_.push_back(
+          ChunkEncoder::Make(*field->type(), *layout_.schema->Column(leaf), *layout_.properties));
+      if (encoders_.back() == nullptr) rest.push_back(field);
+    }
+    if (rest.empty()) return absl::OkStatus();
+    WEIR_ASSIGN_OR_RETURN(others_file_, FromArrow(arrow::io::BufferOutputStream::Create()));
+    WEIR_ASSIGN_OR_RETURN(others_, FromArrow(parquet::arrow::FileWriter::Open(
+                                       arrow::Schema(std::move(rest)), arrow::default_memory_pool(),
+                                       others_file_, layout_.properties)));
+    return absl::OkStatus();
+  }
+
+  absl::Status EndGroup() {
+    WEIR_RETURN_IF_ERROR(Begin());
+    std::shared_ptr<arrow::Buffer> bytes;
+    std::shared_ptr<parquet::FileMetaData> metadata;
+    if (others_ != nullptr) {
+      WEIR_RETURN_IF_ERROR(FromArrow(std::exchange(others_, nullptr)->Close()));
+      WEIR_ASSIGN_OR_RETURN(bytes, FromArrow(std::exchange(others_file_, nullptr)->Finish()));
+      metadata = parquet::ReadMetaData(std::make_shared<arrow::io::BufferReader>(bytes));
+    }
+    parquet::RowGroupMetaDataBuilder& group = *footer_->AppendRowGroup();
+    group.set_num_rows(std::exchange(group_rows_, 0));
+    for (int leaf = 0, other = 0; leaf < layout_.schema->num_columns(); ++leaf) {
+      if (const auto& encoder = encoders_[ColumnOf(leaf)]) {
+        encoder->WriteTo(setup_.out, *group.NextColumnChunk());
+        continue;
+      }
+      const auto chunk = metadata->RowGroup(0)->ColumnChunk(other++);
+      const int64_t start = chunk->has_dictionary_page() ? chunk->dictionary_page_offset()
+                                                         : chunk->data_page_offset();
+      WEIR_ASSIGN_OR_RETURN(const int64_t position, FromArrow(setup_.out->Tell()));
+      MoveChunk(*chunk, position - start, *group.NextColumnChunk());
+      WEIR_RETURN_IF_ERROR(
+          FromArrow(setup_.out->Write(bytes->data() + start, chunk->total_compressed_size())));
+    }
+    group.Finish(std::exchange(group_bytes_, 0));
+    encoders_.clear();
+    return absl::OkStatus();
+  }
+
+  const WriterSetup setup_;
+  const Layout layout_;
+  const std::unique_ptr<parquet::FileMetaDataBuilder> footer_;
+  bool has_begun_ = false;
+
+  // Of the row group.
+  std::vector<std::unique_ptr<ChunkEncoder>> encoders_;
+  std::shared_ptr<arrow::io::BufferOutputStream> others_file_;
+  std::unique_ptr<parquet::arrow::FileWriter> others_;
+  int64_t group_rows_ = 0;
+  int64_t group_bytes_ = 0;
+};
+
+absl::StatusOr<std::unique_ptr<TableWriter>> NewParquetWriter(const WriterSetup& setup) {
+  WEIR_ASSIGN_OR_RETURN(Layout layout, LayoutFor(setup));
+  return std::make_unique<ParquetWriter>(setup, std::move(layout));
+}
+
 // file := magic row_group* footer footer_size:u32le magic
 absl::Status JoinParquet(const WriterSetup& setup, absl::Span<const InputFile> fragments,
                          WritableFile& file) try {
-  WEIR_ASSIGN_OR_RETURN(const auto properties, PropertiesFor(setup));
-  std::shared_ptr<parquet::SchemaDescriptor> schema;
-  WEIR_RETURN_IF_ERROR(
-      FromArrow(parquet::arrow::ToParquetSchema(setup.schema.get(), *properties, &schema)));
-  const auto footer = parquet::FileMetaDataBuilder::Make(schema.get(), properties);
+  WEIR_ASSIGN_OR_RETURN(const Layout layout, LayoutFor(setup));
+  const auto footer = layout.NewFooter();
   WEIR_RETURN_IF_ERROR(file.Write({kMagic}));
   int64_t shift = 0;
   for (const InputFile& fragment : fragments) {

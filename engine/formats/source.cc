@@ -65,11 +65,24 @@ class FileTable final : public TableSource {
     return Make(std::move(surveyed));
   }
 
+  void WarnOfDoubts() const override {
+    for (const std::string& warning : catalog_.warnings) Warn(warning);
+    for (size_t column = 0; column < catalog_.doubts.size(); ++column) WarnOfColumn(column);
+    if (catalog_.format->open_text && catalog_.rows == 0 && !catalog_.recipe.lists_all_columns) {
+      Warn(absl::StrCat(Name(),
+                        " has no rows to infer types from; declare them with the option columns"));
+    }
+  }
+
   absl::StatusOr<SourceLayout> LayOut(const std::vector<int>& columns,
                                       const std::vector<ScanHint>& hints,
                                       uint32_t partitions) const override {
     if (catalog_.is_guess && catalog_.recipe.options.contains("rejects")) {
       return WrongGuess("bad records are set aside by a survey");
+    }
+    for (const std::string& warning : catalog_.warnings) Warn(warning);
+    for (const size_t column : columns) {
+      if (column < catalog_.doubts.size()) WarnOfColumn(column);
     }
     SourceLayout layout;
     WEIR_ASSIGN_OR_RETURN(const ScanPlan plan, Plan(columns, hints, partitions, layout.weights));
@@ -86,13 +99,10 @@ class FileTable final : public TableSource {
                      .is_guess = catalog_.is_guess};
     arrow::FieldVector wanted;
     double row_bytes = 1;
-    for (const std::string& warning : catalog_.warnings) Warn(warning);
+
     for (const size_t column : columns) {
       wanted.push_back(schema_->field(column));
-      if (column >= catalog_.doubts.size()) continue;
-      row_bytes += catalog_.column_bytes[column];
-      if (!catalog_.doubts[column].empty())
-        Warn(absl::StrCat(Name(), ": ", catalog_.doubts[column]));
+      if (column < catalog_.column_bytes.size()) row_bytes += catalog_.column_bytes[column];
     }
     plan.wanted = EncodeSchema(arrow::Schema(std::move(wanted)));
     const int64_t span_bytes = SpanBytes(catalog_, partitions);
@@ -120,6 +130,10 @@ class FileTable final : public TableSource {
 
  private:
   std::string Name() const { return absl::StrJoin(catalog_.patterns, ", "); }
+
+  void WarnOfColumn(size_t column) const {
+    if (!catalog_.doubts[column].empty()) Warn(absl::StrCat(Name(), ": ", catalog_.doubts[column]));
+  }
 
   std::vector<Piece> Cut(size_t index, const std::vector<int>& columns,
                          const std::vector<ScanHint>& hints) const {

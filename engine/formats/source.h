@@ -45,6 +45,10 @@ class TableSource {
   // The same files with no guess left, after a job that reads them whole.
   virtual absl::StatusOr<std::shared_ptr<const TableSource>> Survey(Context& context) const = 0;
 
+  // Prints what is doubtful about the files to standard error, which may be why a query does not
+  // fit them.
+  virtual void WarnOfDoubts() const = 0;
+
   virtual const std::vector<std::string>& patterns() const = 0;
   // Cuts the files that `hints` leave into about `partitions` pieces, for a PieceReader. Prints
   // what is doubtful about `columns` to standard error.

@@ -108,13 +108,15 @@ class CsvWriter final : public TextWriter {
           "neither");
     }
     for (const char c : {delimiter_, '"', '\n', '\r'}) is_special_[c] = true;
-    values_may_hold_delimiter_ =
-        !std::string_view(",;\t|").contains(delimiter_) || !null_text_.empty();
+    // With no delimiter in the file, a reader might take another character for one.
+    for (const char c : kUsualDelimiters) is_special_[c] |= setup_.schema->num_fields() == 1;
+    values_may_hold_delimiter_ = !kUsualDelimiters.contains(delimiter_) || !null_text_.empty();
     spelling_.may_have_decimal_commas = true;
     if (!has_header) return absl::OkStatus();
     for (const std::string& name : setup_.schema->field_names()) {
       // A reader guesses the delimiter from this line.
-      AppendCell(name, name.find_first_of(",;\t|") != std::string::npos || SeemsNotText(name));
+      AppendCell(name,
+                 name.find_first_of(kUsualDelimiters) != std::string::npos || SeemsNotText(name));
       text_ += delimiter_;
     }
     text_.back() = '\n';
