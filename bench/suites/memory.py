@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from bench.process import measure, progress
+from bench.process import BenchError, measure, progress
 from bench.report import Report, mebibytes
 from bench.settings import Settings
 from bench.workloads import Measurement, check_same_answer
@@ -13,6 +13,7 @@ from bench.workspace import binary, build, work_folder
 JOBS = "//bench/memory:jobs"
 KMEANS = "//examples:kmeans"
 BUDGET_MIB = 256
+ALLOWANCE_MIB = 128
 BOUNDED = (
     "sort",
     "sort-one-key",
@@ -44,6 +45,8 @@ def _bounded(settings: Settings, report: Report) -> None:
             check_same_answer(tight.answer, free.answer, "the default memory")
             times = [f"{free.best:.2f}", f"{tight.best:.2f}", f"{tight.best / free.best:.2f}x"]
             rows.append([job, *times, mebibytes(tight.peak_bytes)])
+            if tight.peak_bytes > (BUDGET_MIB + ALLOWANCE_MIB) << 20:
+                raise BenchError(f"its peak is over {ALLOWANCE_MIB} MiB above the budget")
             report.figures[job] = {"default": vars(free), "bounded": vars(tight)}
     within = f"Within {BUDGET_MIB} MiB"
     report.add_table(["Job", "Default memory, s", f"{within}, s", "Ratio", "Peak, MiB"], rows)

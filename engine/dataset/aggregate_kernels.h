@@ -11,6 +11,7 @@
 #include "engine/dataset/typed_batch.h"
 #include "engine/dataset/user_function.h"
 #include "engine/keyed/kernels.h"
+#include "engine/storage/growth_estimate.h"
 
 namespace weir::internal {
 
@@ -100,21 +101,53 @@ class TypedAggregate final : public AggregateKernel {
     if constexpr (!serde::kHasHeap<Total>) {
       return groups_.kept_bytes();
     } else {
-      // Totals change size. Measuring them only after input in proportion keeps the cost linear.
-      if (unmeasured_bytes_ > measured_bytes_ / 8) {
-        measured_bytes_ = groups_.MeasureRows(groups_.size());
-        unmeasured_bytes_ = 0;
-      }
-      return measured_bytes_ + unmeasured_bytes_ + pinned_bytes_;
+      if (growth_.IsStale(groups_)) growth_.Measure(groups_);
+      if (pinned_bytes_ > 2 * growth_.Estimate(groups_) + kBatchBytes) DropUnviewedBytes();
+      return growth_.Estimate(groups_) + pinned_bytes_;
     }
   }
 
  private:
+  void DropUnviewedBytes() {
+    TypedBatch<Row> live;
+    live.Keep(groups_);
+    groups_.Clear();
+    groups_.Keep(live);
+    growth_.Measure(groups_);
+    pinned_bytes_ = 0;
+  }
+
+  template <typename Value>
+  void Pin(Value& value) {
+    groups_.Pin(value);
+    pinned_bytes_ += serde::HeapBytes(value);
+  }
+
+  template <typename In, typename Combine>
+  [[gnu::always_inline]] void CombineRow(Row& group, In& input, Combine combine) {
+    if constexpr (!serde::kHasViews<Total>) {
+      combine(group, input);
+    } else if constexpr (std::is_same_v<In, Row> ||
+                         (serde::kHasViews<decltype(input.second)> &&
+                          std::is_trivially_destructible_v<decltype(input.second)>)) {
+      Pin(input.second);  // The total may come to view it, and may be far larger.
+      combine(group, input);
+    } else {
+      combine(group, input);
+      Pin(group.second);
+    }
+  }
+
   template <typename In, typename Start, typename Combine>
   void Accumulate(Batch& batch, const uint32_t* ids, Start start, Combine combine) {
-    if (groups_.empty()) measured_bytes_ = unmeasured_bytes_ = pinned_bytes_ = 0;
     const absl::Span<In> rows = RowsOf<In>(batch);
-    if constexpr (serde::kHasHeap<Total>) unmeasured_bytes_ += batch.MeasureRows(rows.size());
+    if constexpr (serde::kHasHeap<Total>) {
+      if (groups_.empty()) {
+        growth_.Measure(groups_);
+        pinned_bytes_ = 0;
+      }
+      growth_.AddInput(batch.MeasureRows(rows.size()));
+    }
     groups_.Reserve(groups_.size() + rows.size());
     Row* groups = groups_.data();
     // A pass of its own keeps more cache misses in flight than the loop below could.
@@ -132,11 +165,7 @@ class TypedAggregate final : public AggregateKernel {
           ++known;
           continue;
         }
-        combine(groups[ids[row]], rows[row]);
-        if constexpr (serde::kHasViews<Total>) {
-          groups_.Pin(groups[ids[row]].second);  // It may now view the input.
-          pinned_bytes_ += serde::HeapBytes(groups[ids[row]].second);
-        }
+        CombineRow(groups[ids[row]], rows[row], combine);
       }
     });
   }
@@ -146,8 +175,7 @@ class TypedAggregate final : public AggregateKernel {
   typename Policy::template KeyOf<Input> input_keys_;
   typename Policy::template KeyOf<Row> group_keys_;
   TypedBatch<Row> groups_;
-  size_t measured_bytes_ = 0;
-  size_t unmeasured_bytes_ = 0;
+  GrowthEstimate growth_;
   size_t pinned_bytes_ = 0;
 };
 

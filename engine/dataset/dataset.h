@@ -34,8 +34,12 @@ namespace weir {
 namespace internal {
 
 template <typename T>
+inline constexpr bool kNever = false;
+
+template <typename T>
 struct PairTraits {
-  static_assert(false, "This operator needs a dataset of std::pair<Key, Value>. KeyBy makes one.");
+  static_assert(kNever<T>,
+                "This operator needs a dataset of std::pair<Key, Value>. KeyBy makes one.");
 };
 template <typename K, typename V>
 struct PairTraits<std::pair<K, V>> {
@@ -83,8 +87,11 @@ class Dataset {
   }
 
   // fn(const T&, Emitter<Out>& emit).
-  template <typename Out, typename F, WEIR_ARG_TYPES>
+  template <typename Out = void, typename F, WEIR_ARG_TYPES>
   Dataset<Out> FlatMap(F /*fn*/, WEIR_ARGS) const {
+    static_assert(!std::is_void_v<Out>,
+                  "Name the type that FlatMap yields, and pass each record to `emit`: "
+                  "FlatMap<Out>([](const In& in, auto& emit) { emit(...); }).");
     return Transform<Out, WEIR_FUNCTION(F), internal::FlatMapStep>("FlatMap", where,
                                                                    WEIR_PACK_ARGS);
   }

@@ -17,7 +17,8 @@ template <typename K>
 constexpr void RequireKey() {
   static_assert(serde::Key<K>,
                 "This type cannot be a key, since it has no canonical order. Keys are numbers, "
-                "strings, and tuples, structs and ordered containers of those.");
+                "strings, and tuples, structs and ordered containers of those, held by value: "
+                "write std::tuple(a, b) and not std::tie(a, b).");
 }
 
 // With kInRow, `key_of` returns a part of the row itself, so a string needs no copy.
@@ -25,7 +26,9 @@ template <bool kInRow, typename T, typename KeyOf>
 void ReadKeys(absl::Span<T> rows, KeyOf key_of, Keys& keys) {
   using K = std::remove_cvref_t<decltype(key_of(size_t{0}))>;
   RequireKey<K>();
-  if constexpr (serde::kIsWordKey<K>) {
+  if constexpr (!serde::Key<K>) {
+    return;  // Spares the reader further errors.
+  } else if constexpr (serde::kIsWordKey<K>) {
     uint64_t* words = keys.SetWords(rows.size());
     for (size_t row = 0; row < rows.size(); ++row) words[row] = serde::KeyWord(key_of(row));
   } else if constexpr (kInRow &&
@@ -62,6 +65,10 @@ class RecordAsKey final : public KeyReader {
 
 template <typename T, typename Fn, bool kDescending>
 class ComputedKey final : public KeyReader {
+  static_assert(!Fn::kCounts,
+                "A key function runs several times for a record, so it cannot take a Counter. "
+                "Count in a Map before it.");
+
  public:
   ComputedKey(OperatorSetup& setup, RecordCursor& cursor) : fn_(setup), cursor_(cursor) {}
 

@@ -1,15 +1,11 @@
 #include "engine/dataset/nodes.h"
 
-#include <exception>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "engine/dataset/group_kernels.h"
-#include "engine/dataset/user_function.h"
-#include "engine/plan/flags.h"
+#include "engine/executor/keyed_operators.h"
 #include "engine/plan/limits.h"
-#include "serde/status.h"
 
 namespace weir::internal {
 namespace {
@@ -116,37 +112,6 @@ void ChoosePartitions(int64_t partitions, Node& node) {
     return;
   }
   node.chosen_partitions = partitions;
-}
-
-std::string EncodeOrFail(const serde::TypeDescriptor& type, const void* value, Node& node) {
-  node.encoded_types.push_back({&type, absl::StrCat("an argument of ", node.op.label)});
-  try {
-    return serde::EncodeRecord(type, value, {});
-  } catch (const std::exception& error) {
-    node.error = absl::InvalidArgumentError(
-        absl::StrCat(node.op.label, ": an argument cannot be encoded: ", error.what()));
-    return "";
-  }
-}
-
-void AddArgument(const serde::TypeDescriptor& type, const void* value, Node& node) {
-  node.op.arguments.push_back(EncodeOrFail(type, value, node));
-}
-
-void AddBroadcast(const serde::TypeDescriptor& type, const absl::StatusOr<BlobRef>& blob,
-                  Node& node) {
-  node.encoded_types.push_back({&type, absl::StrCat("a broadcast for ", node.op.label)});
-  node.error.Update(Annotate(blob.status(), node.op.label));
-  if (!blob.ok()) return;
-  node.blobs.push_back(*blob);
-  node.op.arguments.push_back(serde::EncodeValue((*blob)->id));
-}
-
-void ThrowGroupTooLarge(size_t limit) {
-  ThrowStatus(absl::ResourceExhaustedError(
-      absl::StrCat("the values of one key are more than a task's memory, ",
-                   FormatByteSize(static_cast<int64_t>(limit)),
-                   "; pass a function, which gets them as a stream, or raise --memory")));
 }
 
 }  // namespace weir::internal

@@ -127,26 +127,32 @@ class FoldOperator final : public Operator {
 
  private:
   absl::Status Run(uint32_t partition, BatchSink emit) override {
-    total_.Clear();
+    total_->Clear();
     WEIR_RETURN_IF_ERROR(Pull(0, partition, [&](Batch& batch) {
       const absl::Span<T> rows = RowsOf<T>(batch);
-      const size_t first = total_.empty() ? 1 : 0;
-      total_.Keep(batch, 0, first);
-      T total = std::move(total_.rows()[0]);  // A local can stay in registers.
+      const size_t first = total_->empty() ? 1 : 0;
+      total_->Keep(batch, 0, first);
+      T total = std::move(total_->rows()[0]);  // A local can stay in registers.
       cursor_.batch = &batch;
       for (size_t row = first; row < rows.size(); ++row) {
         cursor_.row = row;
         Fold(fn_, total, rows[row]);
       }
       cursor_.batch = nullptr;
-      total_.Pin(total_.rows()[0] = std::move(total));
+      // Taking turns frees the bytes that the total has ceased to view.
+      std::swap(total_, spare_);
+      total_->Clear();
+      total_->Reserve(1);
+      total_->Pin(total_->Emplace([&] { return std::move(total); }));
       return absl::OkStatus();
     }));
-    return emit(total_);
+    return emit(*total_);
   }
 
   Fn fn_;
-  TypedBatch<T> total_;
+  std::array<TypedBatch<T>, 2> batches_;
+  TypedBatch<T>* total_ = &batches_[0];
+  TypedBatch<T>* spare_ = &batches_[1];
 };
 
 template <typename In, typename Out, typename Fn>

@@ -119,6 +119,8 @@ class Function {
   explicit Function(const OperatorSetup& setup)
       : Function(setup, std::index_sequence_for<Args...>()) {}
 
+  static constexpr bool kCounts = (std::is_same_v<Args, Counter> || ...);
+
   // An error that F returns in a Status or a StatusOr is thrown.
   template <typename... In>
   [[gnu::always_inline]] decltype(auto) operator()(In&&... in) {
@@ -186,25 +188,29 @@ void PackArguments(Node& node, const Args&... args) {
   (Argument<Args>::Pack(args, node), ...);
 }
 
+// Any other conversion could drop a fraction, wrap a sum, or leave a view of a temporary.
+template <typename Result, typename Total>
+concept FitsTotal =
+    std::is_same_v<Result, Total> ||
+    (std::is_arithmetic_v<Total> && (std::is_same_v<Result, decltype(+std::declval<Total>())> ||
+                                     requires(Result result) { Total{result}; }));
+
 // `fn` either returns the new total, or changes its first argument and returns nothing.
 template <typename Fn, typename Total, typename Value>
 [[gnu::always_inline]] inline void Fold(Fn& fn, Total& total, const Value& value) {
-  if constexpr (!Fn::template kTakes<Total&&, const Value&>) {
-    if constexpr (std::is_void_v<decltype(fn(total, value))>) {
-      fn(total, value);
-    } else {
-      total = Total(fn(total, value));
-    }
-  } else {
-    using Result = decltype(fn(std::move(total), value));
-    static_assert(!std::is_void_v<Result>,
+  constexpr bool kMoves = Fn::template kTakes<Total&&, const Value&>;
+  using First = std::conditional_t<kMoves, Total&&, Total&>;
+  using Result = decltype(fn(static_cast<First>(total), value));
+  if constexpr (std::is_void_v<Result>) {
+    static_assert(!kMoves,
                   "A function that combines values must return the result, or take its first "
                   "argument as `Total&` and change it.");
-    if constexpr (std::is_reference_v<Result>) {
-      total = Total(fn(std::move(total), value));  // The result may be `total` itself.
-    } else {
-      total = fn(std::move(total), value);
-    }
+    fn(static_cast<First>(total), value);
+  } else {
+    static_assert(FitsTotal<std::remove_cvref_t<Result>, Total>,
+                  "A function that combines values must return the type of the total. Map the "
+                  "values to that type first (std::string, to join views), or give a zero of it.");
+    total = Total(fn(static_cast<First>(total), value));  // The result may be `total` itself.
   }
 }
 

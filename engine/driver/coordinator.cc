@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/driver/interrupt.h"
 #include "engine/executor/result_sinks.h"
-#include "engine/plan/flags.h"
+#include "engine/plan/byte_size.h"
 #include "serde/status.h"
 
 namespace weir {
@@ -28,7 +28,10 @@ absl::Time SteadyNow() {
 
 Blame BlameFor(absl::StatusCode code) {
   if (code == absl::StatusCode::kCancelled) return Blame::kNobody;
-  return code == absl::StatusCode::kOutOfRange ? Blame::kJob : Blame::kTask;
+  // These come from a limit or from the data, so another attempt would end the same way.
+  const bool certain =
+      code == absl::StatusCode::kOutOfRange || code == absl::StatusCode::kInvalidArgument;
+  return certain ? Blame::kJob : Blame::kTask;
 }
 
 bool IsLoopback(std::string_view address) {
@@ -251,6 +254,7 @@ void Coordinator::Do(const scheduler::DiscardOutput& command) {
 
 void Coordinator::Do(const scheduler::FinishJob& command) {
   Job job = std::move(jobs_.extract(command.job).mapped());
+  if (jobs_.empty()) cut_off_from_.clear();
   progress_.Erase();
   absl::Status status = command.status;
   if (command.culprit.has_value()) {

@@ -34,14 +34,44 @@ std::optional<int> ZstdLevel(const Compression& compression, const Stage& stage,
   return std::nullopt;
 }
 
-// Every type that the job would pass through a codec.
-std::vector<serde::TypeUse> EncodedTypes(const std::vector<Sink>& sinks) {
+struct ReleaseStage {
+  void operator()(const StageHandle* gone) const {
+    mailbox->Post([id = gone->id](Coordinator& c) { c.Release(id); });
+    delete gone;  // Releases its parents after it.
+  }
+
+  std::shared_ptr<Mailbox> mailbox;
+};
+
+std::vector<Node*> Lineage(const std::vector<Sink>& sinks) {
   std::vector<NodeRef> roots;
   roots.reserve(sinks.size());
   for (const Sink& sink : sinks) roots.push_back(sink.node);
+  return InputsFirst(roots, [](const Node&, const NodeInput&) { return true; });
+}
+
+// A stage's number means nothing to another driver.
+absl::Status CheckOwnStages(const std::vector<Node*>& nodes, const Mailbox& own) {
+  const auto foreign = [&](const StageRef& stage) {
+    return stage != nullptr && std::get_deleter<ReleaseStage>(stage)->mailbox.get() != &own;
+  };
+  for (const Node* node : nodes) {
+    if (foreign(node->cache) || std::ranges::any_of(node->inputs, foreign, &NodeInput::shuffle)) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          node->op.label, " has run in another Context; make all of a job's datasets from one"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Whether only its node, and the one stage that reads it, refer to the input's shuffle.
+bool HasOneReader(const NodeInput& input) { return input.shuffle.use_count() <= 2; }
+
+// Every type that the job would pass through a codec.
+std::vector<serde::TypeUse> EncodedTypes(const std::vector<Node*>& nodes) {
   std::vector<serde::TypeUse> uses;
   absl::flat_hash_map<const Node*, int> readers;
-  for (const Node* node : InputsFirst(roots, [](const Node&, const NodeInput&) { return true; })) {
+  for (const Node* node : nodes) {
     uses.append_range(node->encoded_types);
     if (node->cache_level.has_value()) {
       uses.push_back({node->type.descriptor, absl::StrCat("the cache of ", node->op.label)});
@@ -122,7 +152,9 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
     const absl::MutexLock lock(plan_mu_);
     if (std::exchange(node.cache_level, level) == level || node.cache == nullptr) return;
     // Stages that were built on it keep it as their lineage.
-    Evict(*std::exchange(node.cache, nullptr));
+    const StageRef cache = std::exchange(node.cache, nullptr);
+    Evict(*cache);
+    if (!level.has_value()) EvictShufflesBehind(node);
   }
 
   int64_t Counter(const std::string& name) override {
@@ -146,8 +178,10 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
 
   absl::StatusOr<JobPlan> Plan(const std::vector<Sink>& sinks) {
     const absl::MutexLock lock(plan_mu_);
+    const std::vector<Node*> nodes = Lineage(sinks);
+    WEIR_RETURN_IF_ERROR(CheckOwnStages(nodes, *mailbox_));
     if (options_.registration_required) {
-      WEIR_RETURN_IF_ERROR(serde::RequireRegistered(EncodedTypes(sinks)));
+      WEIR_RETURN_IF_ERROR(serde::RequireRegistered(EncodedTypes(nodes)));
     }
     capacity_ = Ask([](Coordinator& c) { return c.capacity(); });
     return PlanJob(sinks, *this);
@@ -166,6 +200,18 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
       });
     });
     return results.get();
+  }
+
+  // In a loop, each round's shuffles stay reachable as the lineage of the next round's cache.
+  void EvictShufflesBehind(Node& uncached) {
+    const auto follow = [](const Node& node, const NodeInput& input) {
+      return node.cache == nullptr && HasOneReader(input);
+    };
+    for (const Node* node : InputsFirst({NodeRef(NodeRef(), &uncached)}, follow)) {
+      for (const NodeInput& input : node->inputs) {
+        if (input.shuffle != nullptr && follow(*node, input)) Evict(*input.shuffle);
+      }
+    }
   }
 
   void Evict(const StageHandle& stage) {
@@ -187,15 +233,16 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
     mailbox_->Post([stage = std::move(stage), parent_ids](Coordinator& c) mutable {
       c.Declare(std::move(stage), std::move(parent_ids));
     });
-    return {new StageHandle{id, std::move(parents)}, [mailbox = mailbox_](const StageHandle* gone) {
-              mailbox->Post([id = gone->id](Coordinator& c) { c.Release(id); });
-              delete gone;  // Releases its parents after it.
-            }};
+    return {new StageHandle{id, std::move(parents)}, ReleaseStage{mailbox_}};
   }
 
-  absl::StatusOr<StageResult> RunAhead(const StageRef& stage) override {
-    WEIR_ASSIGN_OR_RETURN(std::vector<StageResult> results, RunStages({stage}, false));
-    return std::move(results[0]);
+  absl::StatusOr<StageResult> RunAhead(const StageRef& stage) override
+      ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    plan_mu_.unlock();  // Other actions need not wait for this one's stages.
+    absl::StatusOr<std::vector<StageResult>> results = RunStages({stage}, false);
+    plan_mu_.lock();
+    WEIR_RETURN_IF_ERROR(results.status());
+    return std::move(results->front());
   }
 
   // ClusterListener.
@@ -228,7 +275,7 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
   const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
   std::unique_ptr<Cluster> cluster_;
   std::thread thread_;
-  std::atomic<BlobId> next_blob_ = 0;
+  static inline std::atomic<BlobId> next_blob_ = 0;  // Shared, so any driver can send any blob.
 
   absl::Mutex plan_mu_;  // Guards all nodes, and the two below.
   Capacity capacity_;

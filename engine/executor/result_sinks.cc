@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/executor/parameters.h"
-#include "engine/plan/flags.h"
+#include "engine/plan/byte_size.h"
 #include "engine/shuffle/codec_timer.h"
 #include "engine/shuffle/output_store.h"
 #include "serde/status.h"

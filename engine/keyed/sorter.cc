@@ -77,7 +77,9 @@ absl::Status Sorter::Keep(Batch& batch) {
   if (rows_ == nullptr) {
     rows_ = batch.NewEmpty();
     scratch_ = batch.NewEmpty();
-    // Keys are made only when it is time to sort, so the first batch stands for their size.
+  }
+  // Keys are made only when it is time to sort, so some batches stand for the size of the rest.
+  if (constexpr size_t kPeriod = 4; batches_++ % kPeriod == 0) {
     key_reader_.Read(batch, keys_);
     size_t key_bytes = 0;
     if (!keys_.are_words()) {
@@ -85,6 +87,8 @@ absl::Status Sorter::Keep(Batch& batch) {
     }
     key_bytes_per_row_ = sizeof(uint64_t) + key_bytes / batch.size();
   }
+  if (rows_->empty()) key_bytes_ = 0;
+  key_bytes_ += batch.size() * key_bytes_per_row_;
   const size_t before = rows_->kept_bytes();
   rows_->Keep(batch);
   largest_batch_bytes_ = std::max(largest_batch_bytes_, rows_->kept_bytes() - before);
@@ -92,7 +96,7 @@ absl::Status Sorter::Keep(Batch& batch) {
 }
 
 size_t Sorter::bytes() const {
-  return rows_->kept_bytes() + rows_->size() * (key_bytes_per_row_ + KeySort::kBytesPerRow);
+  return rows_->kept_bytes() + key_bytes_ + rows_->size() * KeySort::kBytesPerRow;
 }
 
 absl::Status Sorter::EmitSorted(size_t most, BatchSink emit) {
@@ -105,6 +109,7 @@ absl::Status Sorter::EmitSorted(size_t most, BatchSink emit) {
 
 absl::Status Sorter::DropRowsPastLimit() {
   std::unique_ptr<Batch> first = rows_->NewEmpty();
+  key_bytes_ = key_bytes_ / rows_->size() * limit_;
   WEIR_RETURN_IF_ERROR(EmitSorted(limit_, [&](Batch& batch) {
     first->Keep(batch);
     return absl::OkStatus();

@@ -37,7 +37,9 @@ class Sorter {
   Reservation reservation_;
   std::unique_ptr<Batch> rows_;
   std::unique_ptr<Batch> scratch_;
+  size_t batches_ = 0;
   size_t key_bytes_per_row_ = 0;
+  size_t key_bytes_ = 0;  // An estimate, for the kept rows.
   size_t largest_batch_bytes_ = 0;
   Keys keys_;
   KeySort sort_;

@@ -119,6 +119,7 @@ class Planner {
       case Exchange::kByRange:
         layout.partitions = ShufflePartitions(layout.bytes);
         WEIR_RETURN_IF_ERROR(ChooseRanges(node, layout.partitions));
+        if (node.layout) break;
         Shuffle(node, node.inputs[0], layout.partitions);
         break;
       case Exchange::kByRecord:
@@ -129,6 +130,7 @@ class Planner {
         Shuffle(node, node.inputs[0], layout.partitions);
         break;
     }
+    if (node.layout) return absl::OkStatus();  // Another action did it during RunAhead().
     layout.bytes = std::min(node.shrinks ? layout.bytes / 4 : layout.bytes, node.most_bytes);
     node.layout = std::move(layout);
     return absl::OkStatus();
@@ -165,6 +167,7 @@ class Planner {
       const NodeInput& large = node.inputs[1 - small];
       if (node.inputs[small].repeatable && !fits(large)) {
         WEIR_ASSIGN_OR_RETURN(const bool broadcast, TryBroadcast(node, small, layout.partitions));
+        if (node.layout) return absl::OkStatus();
         if (broadcast) {
           node.op.broadcast_input = small;
           layout.partitions = large.node->layout->partitions;
@@ -178,13 +181,27 @@ class Planner {
       }
       if (!fits(input)) Shuffle(node, input, layout.partitions);
     }
+    if (node.inputs.size() == 2) {
+      StoreBesideShuffle(node.inputs[0], node.inputs[1]);
+      StoreBesideShuffle(node.inputs[1], node.inputs[0]);
+    }
     return absl::OkStatus();
+  }
+
+  // Stores the smaller side of a join, so that a skewed partition of the `other` can be split.
+  void StoreBesideShuffle(const NodeInput& input, const NodeInput& other) {
+    if (!input.repeatable || input.shuffle != nullptr || other.shuffle == nullptr ||
+        InputBytes(input) > InputBytes(other) || Stored(*input.node) != nullptr) {
+      return;
+    }
+    StoreForJob(*input.node);
   }
 
   // Shuffles the smaller side first, which the join needs anyway, and so learns its real size.
   absl::StatusOr<bool> TryBroadcast(Node& node, uint32_t small, uint32_t partitions) {
     Shuffle(node, node.inputs[small], partitions);
-    WEIR_ASSIGN_OR_RETURN(const StageResult result, host_.RunAhead(node.inputs[small].shuffle));
+    const StageRef shuffle = node.inputs[small].shuffle;
+    WEIR_ASSIGN_OR_RETURN(const StageResult result, host_.RunAhead(shuffle));
     // With no key, a shuffle would leave all the work to one task.
     if (node.inputs[small].key.empty()) return result.memory_bytes <= host_.task_memory() / 16;
     // Every task builds the table, which must cost less than shuffling the other side.
@@ -204,7 +221,7 @@ class Planner {
       built.stage.task_per_partition = true;
     }
     WEIR_ASSIGN_OR_RETURN(const StageResult result, host_.RunAhead(Declare(std::move(built))));
-    input.writer.parameters = input.choose_ranges(result.results, ranges);
+    if (!node.layout) input.writer.parameters = input.choose_ranges(result.results, ranges);
     return absl::OkStatus();
   }
 
@@ -240,11 +257,22 @@ class Planner {
       node.cache = Store(node, *node.cache_level);
     } else if (shared || operators > kMostFusedOperators ||
                memory_takers >= kMostFusedMemoryTakers) {
-      visit.shared = plan_.temporary.emplace_back(Store(node, CacheLevel::kDisk));
+      StoreForJob(node);
     } else {
       visit.fused_operators = operators;
       visit.fused_memory_takers = memory_takers;
     }
+  }
+
+  void StoreForJob(const Node& node) {
+    const StageRef stage = plan_.temporary.emplace_back(Store(node, CacheLevel::kDisk));
+    visits_[&node].shared = stage;
+  }
+
+  StageRef Stored(const Node& node) const {
+    if (node.cache != nullptr) return node.cache;
+    const auto visit = visits_.find(&node);
+    return visit == visits_.end() ? nullptr : visit->second.shared;
   }
 
   StageRef Store(const Node& node, CacheLevel level) {
@@ -260,11 +288,8 @@ class Planner {
 
   // `owner` is the node whose arguments `sink` uses.
   BuiltStage Build(Stage::Kind kind, const Node& node, OperatorSpec sink, const Node& owner) {
-    BuiltStage built = BuildStage(kind, node, std::move(sink), [&](const Node& stored) {
-      if (stored.cache != nullptr) return stored.cache;
-      const auto visit = visits_.find(&stored);
-      return visit == visits_.end() ? nullptr : visit->second.shared;
-    });
+    BuiltStage built =
+        BuildStage(kind, node, std::move(sink), [&](const Node& input) { return Stored(input); });
     built.stage.blobs.append_range(owner.blobs);
     built.stage.spec.task_memory = host_.task_memory();
     return built;

@@ -40,8 +40,11 @@ class Builder {
 
   uint32_t AddInput(const Node& node, uint32_t index, uint32_t offset, bool row_by_row) {
     const NodeInput& input = node.inputs[index];
-    // A join treats each row of one side alone if the other side may be read again.
-    const bool other_repeatable = node.inputs.size() == 2 && node.inputs[1 - index].repeatable;
+    // A join treats each row of one side alone if the other side may be read again. That side must
+    // be stored: computed again, it would be counted again, and might differ.
+    const NodeInput* other = node.inputs.size() == 2 ? &node.inputs[1 - index] : nullptr;
+    const bool other_repeatable = other != nullptr && other->repeatable &&
+                                  (other->shuffle != nullptr || stored_(*other->node) != nullptr);
     if (input.shuffle == nullptr) {
       const bool streamed = node.row_by_row || node.op.broadcast_input.has_value();
       return AddNode(*input.node, offset, row_by_row && streamed);

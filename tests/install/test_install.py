@@ -59,6 +59,14 @@ def test_word_count_compiles_and_runs(prefix, tmp_path, compiler):
     assert sorted(lines) == ["end\t1", "holds\t1", "over\t1", "the\t3", "water\t1", "weir\t2"]
 
 
+def test_mistakes_in_a_job_are_explained(prefix):
+    cxx = pkg_config(prefix, "--variable=cxx").strip()
+    verify = ["-fsyntax-only", "-ferror-limit=0"]
+    verify += ["-Xclang", "-verify", "-Xclang", "-verify-ignore-unexpected"]
+    source = Path(__file__).with_name("job_mistakes.cc")
+    subprocess.run([cxx, *verify, *pkg_config(prefix, "--cflags").split(), source], check=True)
+
+
 def test_serde_is_usable_without_the_engine(prefix, tmp_path):
     program = compile_program(prefix, Path(__file__).with_name("serde_alone.cc"), tmp_path)
     assert run_with_no_environment(program) == "round trip: ok\n"

@@ -1,12 +1,11 @@
 #include "engine/sql/syntax/error.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "engine/plan/nearest_name.h"
 #include "engine/sql/syntax/unicode.h"
 
 namespace weir::sql {
@@ -38,26 +37,6 @@ std::string Excerpt(std::string_view text, Span span) {
                       std::string(std::max<size_t>(carets, 1), '^'));
 }
 
-// Swapping two neighbours is one edit.
-size_t EditDistance(std::string_view a, std::string_view b) {
-  std::vector<size_t> older(b.size() + 1);
-  std::vector<size_t> old(b.size() + 1);
-  std::vector<size_t> row(b.size() + 1);
-  std::ranges::iota(row, 0);
-  for (size_t i = 1; i <= a.size(); ++i) {
-    older.swap(old);
-    old.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-        row[j] = std::min(row[j], older[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
-}
-
 }  // namespace
 
 void Fail(Span span, std::string_view message) {
@@ -84,20 +63,7 @@ absl::Status Catch(std::string_view text, absl::FunctionRef<void()> body) {
 }
 
 std::string DidYouMean(std::string_view name, const std::vector<std::string_view>& candidates) {
-  constexpr size_t kComparedBytes = 100;
-  const std::string wanted = absl::AsciiStrToLower(name.substr(0, kComparedBytes));
-  std::string_view nearest;
-  size_t least = (wanted.size() + 1) / 3 + 1;
-  for (const std::string_view candidate : candidates) {
-    const size_t distance =
-        EditDistance(wanted, absl::AsciiStrToLower(candidate.substr(0, kComparedBytes)));
-    // Of two that are as near, one with the same length is the likelier.
-    if (distance < least || (distance == least && !nearest.empty() &&
-                             nearest.size() != name.size() && candidate.size() == name.size())) {
-      least = distance;
-      nearest = candidate;
-    }
-  }
+  const std::string_view nearest = NearestName(name, candidates);
   return nearest.empty() ? "" : absl::StrCat("; did you mean ", Printable(nearest), "?");
 }
 

@@ -47,7 +47,7 @@ std::vector<StageReport> JobTest::Stages() {
   std::vector<StageReport> stages;
   for (const simdjson::dom::element stage : parser.load(options_.report)["stages"].get_array()) {
     stages.push_back({std::string(stage["kind"]), std::string(stage["operators"]), stage["tasks"],
-                      stage["rows_in"], stage["rows_out"], stage["bytes_out"],
+                      stage["attempts"], stage["rows_in"], stage["rows_out"], stage["bytes_out"],
                       stage["bytes_spilled"]});
   }
   return stages;

@@ -19,6 +19,7 @@ struct StageReport {
   std::string kind;
   std::string operators;
   int64_t tasks;
+  int64_t attempts;
   int64_t rows_in;
   int64_t rows_out;
   int64_t bytes_out;

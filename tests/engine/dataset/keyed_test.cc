@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <numeric>
 #include <optional>
+#include <ranges>
 #include <set>
 
 #include "engine/keyed/hashed_keys.h"
@@ -73,6 +75,49 @@ TEST_P(EveryShapeTest, AggregatesFoldEachKeysValuesInOrder) {
   EXPECT_EQ(BytesSpilled(), 0);
   CheckAggregates(context(), CrowdedSales(60'000, 2, 40'000));
   EXPECT_GT(BytesSpilled(), 0);
+}
+
+TEST_F(JobTest, ALargeZeroCountsTowardMemory) {
+  options().memory = int64_t{16} << 20;
+  using Bins = std::vector<int32_t>;
+  const auto histograms =
+      Keyed(context(), CrowdedSales(8000, 17, 4000))
+          .AggregateByKey(
+              Bins(4000), [](Bins& bins, const Sale& sale) { ++bins[sale.cents]; },
+              [](Bins& bins, const Bins& more) {
+                for (size_t i = 0; i < bins.size(); ++i) bins[i] += more[i];
+              });
+  const auto sizes = histograms.Map(
+      [](const auto& user) { return std::reduce(user.second.begin(), user.second.end()); });
+  EXPECT_EQ(Value(sizes.Reduce(std::plus<>())), 8000);
+  EXPECT_GT(BytesSpilled(), 0);
+}
+
+TEST_F(JobTest, TotalsMayViewTheirValues) {
+  using Views = std::vector<std::string_view>;
+  using Line = std::pair<int64_t, std::string_view>;
+  const auto lines = context().Range(300'000).FlatMap<Line>([](int64_t row, auto& emit) {
+    const std::string text = absl::StrCat(1'000'000 + row, std::string(40, 'x'));
+    emit(row % 2, text);
+  });
+  const auto later = [](std::string_view a, std::string_view b) { return std::max(a, b); };
+  const std::string tail(40, 'x');
+  EXPECT_SAME(Sorted(Value(lines.ReduceByKey(later).Collect())),
+              (std::vector<Line>{{0, "1299998" + tail}, {1, "1299999" + tail}}));
+  EXPECT_EQ(Value(lines.Map(fn<&Line::second>).Reduce(later)), "1299999" + tail);
+
+  const auto gathered = Value(lines
+                                  .AggregateByKey(
+                                      Views(), [](Views& all, auto line) { all.push_back(line); },
+                                      [](Views& all, const Views& more) { all.append_range(more); })
+                                  .Collect());
+  ASSERT_EQ(gathered.size(), 2);
+  for (const auto& [parity, views] : gathered) {
+    ASSERT_EQ(views.size(), 150'000);
+    for (int64_t i = 0; i < 150'000; ++i) {
+      ASSERT_EQ(views[i], absl::StrCat(1'000'000 + 2 * i + parity, tail));
+    }
+  }
 }
 
 TEST_P(EveryShapeTest, DistinctKeepsOneOfEach) {
@@ -232,6 +277,14 @@ TEST_P(EveryShapeTest, SortMergesRunsThatSpill) {
   const auto sorted = context().Parallelize(sales, 1).SortBy(fn<&Sale::store>);
   std::ranges::stable_sort(sales, {}, &Sale::store);
   EXPECT_SAME(Value(sorted.Collect()), sales);
+  EXPECT_GT(BytesSpilled(), 0);
+}
+
+TEST_F(JobTest, ASortCountsKeysThatGrowLate) {
+  options().memory = int64_t{16} << 20;
+  const auto key = [](int64_t row) { return std::string(row < 2000 ? 0 : 2000, 'k'); };
+  const auto sorted = context().Range(0, 20'000, 1).SortBy(key);
+  EXPECT_TRUE(std::ranges::equal(Value(sorted.Collect()), std::views::iota(0, 20'000)));
   EXPECT_GT(BytesSpilled(), 0);
 }
 

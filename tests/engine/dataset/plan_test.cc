@@ -3,6 +3,9 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <fstream>
 #include <functional>
 #include <future>
 
@@ -75,6 +78,22 @@ TEST_F(JobTest, ASkewedJoinPartitionIsSplitUnlessItsKeyMustStayTogether) {
   EXPECT_THAT(Ones(context(), 500'000, 500'000).LeftJoin(skewed).Count(), IsOkAndHolds(3'500'000));
 }
 
+TEST_F(JobTest, TheOtherSideOfASplitJoinIsComputedOnce) {
+  const Counter calls = context().Counter("calls");
+  const auto counted = [](const Pair& /*pair*/, Counter& counter) {
+    counter.Add();
+    return true;
+  };
+  const auto keys = Summed(Ones(context(), 400'000, 400'000)).Filter(counted, calls);
+  const auto skewed = Ones(context(), 2'000'000, 1);
+  for (uint64_t seed = 0; seed < 4; ++seed) {
+    const auto joined = Added(keys.Sample(0.5, seed), skewed);
+    EXPECT_THAT(Value(joined.Count()), testing::AnyOf(0, 2'000'000));
+    EXPECT_GE(Stages().back().tasks, 4);
+  }
+  EXPECT_EQ(calls.value(), 4 * 400'000);
+}
+
 TEST_F(JobTest, ADatasetJoinedWithItselfThirtyTimesPlansQuickly) {
   Dataset<Pair> pairs = Ones(context(), 10, 10);
   for (int round = 0; round < 30; ++round) pairs = Added(pairs, pairs);
@@ -121,6 +140,49 @@ TEST_F(JobTest, ShufflesGoWithTheLastDatasetThatNeedsThem) {
     EXPECT_EQ(Stages().front().rows_out, 500'000);
   }
   EXPECT_TRUE(Eventually([&] { return ScratchBytes() < 1000; }));
+}
+
+TEST_F(JobTest, ALoopThatUncachesEachRoundKeepsItsScratchFlat) {
+  const auto fixed = Summed(Ones(context(), 100'000, 100'000));
+  Dataset<Pair> current = fixed;
+  int64_t early_bytes = 0;
+  for (int round = 1; round <= 12; ++round) {
+    const auto shifted = Added(current, fixed).Map([](const Pair& pair) {
+      return Pair((pair.first + 1) % 100'000, pair.second);
+    });
+    const auto next = Summed(shifted).Cache();
+    ASSERT_EQ(Total(next), 100'000 * (round + 1));
+    std::exchange(current, next).Uncache();
+    if (round == 2) early_bytes = ScratchBytes();
+  }
+  EXPECT_TRUE(Eventually([&] { return ScratchBytes() < early_bytes * 5 / 4; }));
+  // The shuffle that every round reads was kept.
+  EXPECT_EQ(Stages().front().attempts, Stages().front().tasks);
+}
+
+TEST_F(JobTest, ADatasetThatHasRunInAnotherContextIsRefused) {
+  const auto other = Context::Create({.in_process = true}).value();
+  const auto foreign = Summed(Ones(*other, 100, 100));
+  ASSERT_THAT(foreign.Count(), IsOkAndHolds(100));
+  const auto own = Summed(Ones(context(), 5, 5));
+  EXPECT_THAT(own.Union(foreign).Count(), FailsWith("another Context"));
+}
+
+TEST_F(JobTest, AnActionDoesNotWaitForAnothersSample) {
+  const auto wait_for_file = [](int64_t number, const std::string& folder) {
+    std::ofstream(folder + "started").close();
+    Eventually([&] { return std::filesystem::exists(folder + "go"); });
+    return number;
+  };
+  const auto sorted = context().Range(1).Map(wait_for_file, Path("")).SortBy(std::negate<>());
+  auto slow = std::async(std::launch::async, [&] { return sorted.Count(); });
+  ASSERT_TRUE(Eventually([&] { return std::filesystem::exists(Path("started")); }));
+  auto same = std::async(std::launch::async, [&] { return sorted.Count(); });
+  auto quick = std::async(std::launch::async, [&] { sorted.Cache(); });
+  EXPECT_EQ(quick.wait_for(std::chrono::seconds(10)), std::future_status::ready);
+  Put("go", "");
+  EXPECT_THAT(slow.get(), IsOkAndHolds(1));
+  EXPECT_THAT(same.get(), IsOkAndHolds(1));
 }
 
 TEST_F(JobTest, ActionsFromSeveralThreadsShareAContext) {

@@ -26,15 +26,13 @@ std::string Error(absl::Span<const std::string> words, const Options& defaults =
 }
 
 TEST(FlagsTest, TakesFlagsFromAnywhereBeforeTheDashes) {
-  const CommandLine line =
-      ParseCommandLine({"in", "--memory", "2GiB", "--workers=a:1, [::1]:2", "--in-process", "-5",
-                        "--workers", "b:3", "--compression", "zstd:-5", "--codec=reflective", "-",
-                        "--", "--slots", "--help"})
-          .value();
+  const CommandLine line = ParseCommandLine({"in", "--memory", "2GiB", "--workers=a:1, [::1]:2",
+                                             "-5", "--workers", "b:3", "--compression", "zstd:-5",
+                                             "--codec=reflective", "-", "--", "--slots", "--help"})
+                               .value();
   EXPECT_THAT(line.args, ElementsAre("in", "-5", "-", "--slots", "--help"));
   EXPECT_THAT(line.options.workers, ElementsAre("a:1", "[::1]:2", "b:3"));
   EXPECT_EQ(line.options.memory, int64_t{2} << 30);
-  EXPECT_TRUE(line.options.in_process);
   EXPECT_EQ(line.options.compression.mode, Compression::Mode::kZstd);
   EXPECT_EQ(line.options.compression.level, -5);
   EXPECT_EQ(line.options.codec, CodecChoice::kReflective);
@@ -79,7 +77,9 @@ TEST(FlagsTest, BadUsageNamesTheFlagAndTheCure) {
   EXPECT_THAT(Error({"--compression=gzip"}), HasSubstr("zstd:LEVEL"));
   EXPECT_THAT(Error({"--codec=kryo"}), HasSubstr("registered or reflective"));
   EXPECT_THAT(Error({"--codec=reflective", "--registration-required"}), HasSubstr("drop one"));
-  for (const char* address : {"host", "host:", ":80", "host:0", "host:65536", "::1", "[::1]"}) {
+  EXPECT_THAT(Error({"--in-process", "--workers=a:1"}), HasSubstr("drop one"));
+  EXPECT_THAT(Error({"--workers", ","}), HasSubstr("only empty entries"));
+  for (const char* address : {"host", "host:", ":80", "a b:1", "host:65536", "::1", "[::1]"}) {
     EXPECT_THAT(Error({"--workers", address}), HasSubstr("HOST:PORT")) << address;
   }
 }
