@@ -68,6 +68,8 @@ class StageCutter {
     for (const NodeInput& input : node.inputs) {
       Labels before = Take(*input.node);
       if (input.exchange != Exchange::kNone) {
+        // Some writers do more than shuffle.
+        if (input.writer.label.starts_with("Partial")) before.push_back(input.writer.label);
         before = Close(std::move(before), ShuffleName(input.exchange));
       }
       labels.append_range(std::move(before));

@@ -1,19 +1,19 @@
 #include "engine/sql/query.h"
 
-#include <utility>
-
-#include "arrow/type.h"
 #include "engine/sql/bind/binder.h"
 #include "serde/status.h"
 
 namespace weir::sql {
 namespace {
 
-absl::StatusOr<TableNode> Compile(Context& context, const Definition& table, Sources& sources) {
+absl::StatusOr<TableNode> Compile(Context& context, const Definition& table, Typing typing,
+                                  Sources& sources) {
   TableNode lowered;
   WEIR_RETURN_IF_ERROR(Catch("", [&] {
     QueryPlan query;
-    query.result = Binder(context, sources, query).BindResult(table);
+    Binder binder(context, sources, query);
+    query.result = binder.BindDefinition(table);
+    if (!typing.keeps_null_type) binder.ReplaceNullType(query.result);
     PushFilters(query);
     PruneColumns(query);
     lowered = Lower(query);
@@ -29,29 +29,23 @@ bool IsAboutColumns(const absl::Status& error) {
 
 }  // namespace
 
-absl::Status WithPlan(Context& context, const Definition& table, Types types,
+absl::Status WithPlan(Context& context, const Definition& table, Typing typing,
                       absl::FunctionRef<absl::Status(const TableNode&)> action) {
   Sources sources;
   while (true) {
-    const absl::StatusOr<TableNode> plan = Compile(context, table, sources);
+    const absl::StatusOr<TableNode> plan = Compile(context, table, typing, sources);
     if (!plan.ok()) {
-      if (!IsAboutColumns(plan.status()) || !sources.MayLackColumns()) return plan.status();
-    } else if (types == Types::kMayBeGuessed || !sources.HasGuess()) {
+      if (!IsAboutColumns(plan.status())) return plan.status();
+      if (!sources.MayLackColumns()) {
+        sources.WarnOfDoubts();
+        return plan.status();
+      }
+    } else if (!typing.certain || !sources.HasGuess()) {
       absl::Status status = action(*plan);
       if (!IsWrongGuess(status) || !sources.HasGuess()) return status;
     }
     WEIR_RETURN_IF_ERROR(sources.Survey(context));
   }
-}
-
-TableNode WithUniqueNames(TableNode table) {
-  arrow::FieldVector fields = table.schema->fields();
-  std::vector<NamedColumn> columns;
-  for (const auto& field : fields) columns.push_back({field->name(), 0});
-  MakeNamesUnique(columns);
-  for (size_t i = 0; i < fields.size(); ++i) fields[i] = fields[i]->WithName(columns[i].name);
-  table.schema = arrow::schema(std::move(fields));
-  return table;
 }
 
 }  // namespace weir::sql

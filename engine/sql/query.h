@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "engine/sql/bind/definition.h"
@@ -12,15 +10,16 @@ class Context;
 
 namespace weir::sql {
 
-// The types of a text file's columns are a guess until the whole file has been read.
-enum class Types : uint8_t { kMayBeGuessed, kCertain };
+struct Typing {
+  // Otherwise the types of a text file's columns are a guess from a sample.
+  bool certain = false;
+  // Otherwise a column that can only be NULL is an INTEGER, as files and people want some type.
+  bool keeps_null_type = false;
+};
 
 // Plans `table`, and passes the plan to `action`. If that fails because a guess was wrong, surveys
 // the files and does both again.
-absl::Status WithPlan(Context& context, const Definition& table, Types types,
+absl::Status WithPlan(Context& context, const Definition& table, Typing typing,
                       absl::FunctionRef<absl::Status(const TableNode&)> action);
-
-// The same rows, with names that a file can hold: the second `a` is `a_1`.
-TableNode WithUniqueNames(TableNode table);
 
 }  // namespace weir::sql

@@ -10,6 +10,7 @@
 #include "arrow/io/interfaces.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
 #include "engine/formats/arrow_status.h"
 #include "engine/formats/format.h"
 #include "engine/sql/syntax/unicode.h"

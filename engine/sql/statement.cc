@@ -74,7 +74,7 @@ absl::Status Print(const Listing& listing, ResultPrinter& printer) {
 absl::Status RunStatement(Context& context, const Statement& statement, const TableNode& table,
                           const std::optional<WriteRequest>& output, ResultPrinter& printer) {
   if (statement.kind == Statement::Kind::kDescribe) return Print(Describe(*table.schema), printer);
-  const auto write = [&] { return Write(context, WithUniqueNames(table), *output).status(); };
+  const auto write = [&] { return Write(context, table, *output).status(); };
   switch (statement.explain) {
     case Statement::Explain::kNo:
       return output.has_value() ? write() : Spool(context, table, printer);
@@ -123,8 +123,8 @@ absl::Status RunScript(Context& context, std::string text, ResultPrinter& printe
     const Statement& statement = script->statements[i];
     const bool describes = statement.kind == Statement::Kind::kDescribe;
     const absl::Status status =
-        WithPlan(context, {QueryText{script, statement.query, {}}},
-                 describes ? Types::kCertain : Types::kMayBeGuessed, [&](const TableNode& table) {
+        WithPlan(context, {QueryText{script, statement.query, {}}}, {.certain = describes},
+                 [&](const TableNode& table) {
                    return RunStatement(context, statement, table, outputs[i], printer);
                  });
     if (status.ok()) continue;

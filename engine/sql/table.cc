@@ -1,5 +1,6 @@
 #include "engine/sql/table.h"
 
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -11,7 +12,8 @@
 namespace weir {
 namespace {
 
-using sql::Types;
+// For a plan that others build on, which cannot be made again.
+constexpr sql::Typing kFixed = {.certain = true, .keeps_null_type = true};
 
 std::shared_ptr<const sql::Definition> Define(decltype(sql::Definition::value) value) {
   return std::make_shared<const sql::Definition>(std::move(value));
@@ -29,10 +31,10 @@ absl::StatusOr<std::shared_ptr<const sql::Script>> ParseQuery(const std::string&
 }
 
 template <typename Result>
-absl::StatusOr<Result> Act(Context& context, const sql::Definition& table, Types types,
+absl::StatusOr<Result> Act(Context& context, const sql::Definition& table, sql::Typing typing,
                            absl::FunctionRef<absl::StatusOr<Result>(const TableNode&)> action) {
   Result result{};
-  WEIR_RETURN_IF_ERROR(sql::WithPlan(context, table, types, [&](const TableNode& node) {
+  WEIR_RETURN_IF_ERROR(sql::WithPlan(context, table, typing, [&](const TableNode& node) {
     WEIR_ASSIGN_OR_RETURN(result, action(node));
     return absl::OkStatus();
   }));
@@ -47,30 +49,26 @@ Table::Table(Context& context, std::shared_ptr<const sql::Definition> definition
 Table::Table(Context& context, absl::StatusOr<TableNode> node)
     : Table(context, node.ok() ? Define(*std::move(node)) : Define(node.status())) {}
 
-absl::StatusOr<TableNode> Table::FixedPlan() const {
-  return Act<TableNode>(*context_, *definition_, Types::kCertain, std::identity());
-}
-
 absl::StatusOr<std::shared_ptr<arrow::Schema>> Table::Schema() const {
-  WEIR_ASSIGN_OR_RETURN(const TableNode table, FixedPlan());
-  return table.schema;
+  return Act<SchemaRef>(*context_, *definition_, {.certain = true},
+                        [](const TableNode& table) { return table.schema; });
 }
 
 absl::StatusOr<std::shared_ptr<arrow::Table>> Table::Collect() const {
   return Act<std::shared_ptr<arrow::Table>>(
-      *context_, *definition_, Types::kMayBeGuessed,
+      *context_, *definition_, {},
       [&](const TableNode& table) { return weir::Collect(*context_, table); });
 }
 
 absl::StatusOr<int64_t> Table::Count() const {
   const Table count = Sql(*context_, "SELECT 1 FROM counted", {{"counted", *this}});
-  return Act<int64_t>(*context_, *count.definition_, Types::kMayBeGuessed,
-                      [&](const TableNode& table) -> absl::StatusOr<int64_t> {
-                        int64_t rows = 0;
-                        WEIR_RETURN_IF_ERROR(context_->Run({internal::CountOutput(
-                            internal::Where::current(), table.node, &rows)}));
-                        return rows;
-                      });
+  return Act<int64_t>(
+      *context_, *count.definition_, {}, [&](const TableNode& table) -> absl::StatusOr<int64_t> {
+        int64_t rows = 0;
+        WEIR_RETURN_IF_ERROR(
+            context_->Run({internal::CountOutput(internal::Where::current(), table.node, &rows)}));
+        return rows;
+      });
 }
 
 absl::StatusOr<int64_t> Table::Write(std::string path) const {
@@ -78,20 +76,21 @@ absl::StatusOr<int64_t> Table::Write(std::string path) const {
 }
 
 absl::StatusOr<int64_t> Table::Write(const WriteRequest& request) const {
-  return Act<int64_t>(*context_, *definition_, Types::kMayBeGuessed, [&](const TableNode& table) {
-    return weir::Write(*context_, sql::WithUniqueNames(table), request);
+  return Act<int64_t>(*context_, *definition_, {}, [&](const TableNode& table) {
+    return weir::Write(*context_, table, request);
   });
 }
 
 Table Table::Cache(CacheLevel level) const {
-  absl::StatusOr<TableNode> table = FixedPlan();
+  absl::StatusOr<TableNode> table =
+      Act<TableNode>(*context_, *definition_, kFixed, std::identity());
   if (table.ok()) internal::SetCacheLevel(*context_, *table->node, level);
   return {*context_, std::move(table)};
 }
 
 NodeRef Table::RecordsNode(internal::Where where, RecordType type, FactoryId factory) const {
   const absl::StatusOr<NodeRef> records = Act<NodeRef>(
-      *context_, *definition_, Types::kCertain,
+      *context_, *definition_, kFixed,
       [&](const TableNode& table) { return sql::ToRecords(where, table, type, factory); });
   if (records.ok()) return *records;
   internal::NodeBuilder failed("ToDataset", where, factory, type);

@@ -39,7 +39,7 @@ class Table {
   absl::StatusOr<int64_t> Write(const WriteRequest& request) const;
 
   // A table that keeps its rows after its first use, for as long as a handle or a reader is left.
-  // This and ToDataset() fix the plan, so they call Schema() at once.
+  // This and ToDataset() fix the plan, so they read text files at once, as Schema() does.
   Table Cache(CacheLevel level = CacheLevel::kSerialized) const;
 
   // Each field of T takes the column of its name. A pair or a tuple takes columns in order.
@@ -54,7 +54,6 @@ class Table {
 
   Table(Context& context, std::shared_ptr<const sql::Definition> definition);
 
-  absl::StatusOr<TableNode> FixedPlan() const;
   NodeRef RecordsNode(internal::Where where, RecordType type, FactoryId factory) const;
 
   Context* context_;

@@ -8,6 +8,7 @@ T = "(SELECT 1 AS carrier, 2 AS delay, {'city': 'x'} AS home) t"
 FAULTS = [
     (f"SELECT «carier» FROM {T}", "there is no column carier; did you mean carrier?"),
     (f"SELECT «zzz» FROM {T}", "the columns are carrier, delay, home"),
+    (f'FROM {T} WHERE carrier = «"UA"»', "a string takes single quotes"),
     (f"SELECT t.«dealy» FROM {T}", "t has no column dealy; did you mean delay?"),
     (f"SELECT «u».delay FROM {T}", "there is no table or column u"),
     (f"SELECT home.«cty» FROM {T}", "no field cty; did you mean city?"),
@@ -42,6 +43,7 @@ FAULTS = [
     ("SELECT unnest(«1»)", "UNNEST takes a list"),
     ("SELECT 1 ORDER BY «2»", "from 1 to 1"),
     ("SELECT 1 AS a ORDER BY «'a'»", "a name takes double quotes"),
+    (f"FROM {T} LIMIT «delay»", "a column cannot be used in LIMIT"),
     ("SELECT 1 LIMIT «-1»", "LIMIT cannot be negative"),
     ("SELECT 1 UNION «SELECT 1, 2»", "this query has 2 columns, and the first has 1"),
     ("VALUES (1), («2», 3)", "this row has 2 values"),

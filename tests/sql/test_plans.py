@@ -41,6 +41,7 @@ def test_explain_shows_stages_and_runs_nothing(weir):
     assert [tuple(row.values()) for row in listing(weir, query)] == [
         ("1", "Scan sales.parquet (id, shop)"),
         ("1", "Filter id > 5"),
+        ("1", "PartialAggregate count(*) by shop"),
         ("1", "Shuffle by key"),
         ("2", "Read stage 1"),
         ("2", "Aggregate count(*) by shop"),
@@ -80,6 +81,8 @@ def test_unused_columns_and_calls_are_dropped(weir):
         "FROM (SELECT id, count(*) FROM 'sales.parquet' GROUP BY id) WHERE id = 5",
         "FROM (SELECT id FROM 'sales.parquet' UNION ALL SELECT 5) WHERE id = 5",
         "FROM range(3) LEFT JOIN 'sales.parquet' ON shop = range AND id < 5",
+        "FROM range(3) r(id) JOIN 'sales.parquet' USING (id) WHERE id < 5",
+        "FROM range(3) r(id) LEFT JOIN 'sales.parquet' USING (id) WHERE id < 5",
         "FROM range(3) FULL JOIN 'sales.parquet' ON shop = range WHERE id < 5",
     ],
 )

@@ -3,6 +3,8 @@
 # One query a line.
 # ruff: noqa: E501
 
+import time
+
 import pytest
 
 from tests.sql import oracle
@@ -31,6 +33,11 @@ SELECT id, id, id AS ID, id AS id_1 FROM people
 SELECT a, b, age FROM people AS p(a, b)
 VALUES (1, 'a'), (2.5, NULL), (NULL, 'c')
 VALUES ((SELECT max(id) FROM people), 1), (2, (SELECT max(id) FROM people))
+VALUES ([], {'a': NULL}), ([NULL], NULL)
+SELECT team, age, count(DISTINCT (id, age)) FROM people WHERE (team, age) <> (20, 51) GROUP BY (team, age)
+SELECT median(id) OVER (PARTITION BY team), count(DISTINCT age) OVER () FROM people
+SELECT t, 'a' IN t.tags, team NOT IN [10, NULL] FROM teams t,
+SELECT id FROM people UNION ALL SELECT title FROM teams
 FROM range(4)
 FROM range(10, -5, -4) AS r(i) WHERE i BETWEEN -2 AND 6
 FROM generate_series(1, 9, 4)
@@ -51,8 +58,9 @@ SELECT 1 AS one FROM people GROUP BY ()
 SELECT 1 AS one FROM (SELECT count(*) FROM people)
 SELECT count(*) FROM people HAVING count(*) > 100
 SELECT count(*) FILTER (WHERE age > 30), sum(id) FILTER (team IS NULL) FROM people
-SELECT team, list(id ORDER BY -id), string_agg("Name", '+' ORDER BY id DESC) FROM people GROUP BY team
+SELECT team, list(age ORDER BY id DESC), string_agg("Name", '+' ORDER BY id DESC) FROM people GROUP BY team
 SELECT list(DISTINCT age ORDER BY age DESC) FILTER (WHERE id > 1) AS ages, count(*) FROM people
+SELECT string_agg(id, '' ORDER BY -id) FROM people
 SELECT DISTINCT age FROM people ORDER BY -age --
 SELECT DISTINCT ON (team) team, id FROM people ORDER BY team, id DESC --
 SELECT age, id FROM people ORDER BY ALL DESC --
@@ -175,6 +183,14 @@ def test_what_duckdb_refuses(weir, query, rows):
 
 def test_a_subquery_names_its_column_as_it_was_written(weir):
     assert weir.text("SELECT (select 1+1)") == "(select 1+1)\n2\n"
+
+
+def test_the_clock_is_read_once(weir):
+    before = time.time()
+    query = "SELECT DISTINCT epoch(now()), current_timestamp::DATE = current_date FROM range(99999)"
+    ((seconds, same_day),) = weir.rows(query)
+    assert before <= seconds <= time.time()
+    assert same_day
 
 
 def test_null_keys_match_nothing(weir):

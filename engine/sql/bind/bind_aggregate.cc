@@ -18,6 +18,11 @@ void CheckAllowed(bool allowed, std::string_view what, const Expr& call, const R
   if (!allowed) Fail(call.span, absl::StrCat(what, " cannot be used in ", rules.place));
 }
 
+void CastTextArgument(const Expr& call, Expressions& arguments) {
+  if (arguments.empty() || (call.text != "string_agg" && call.text != "group_concat")) return;
+  arguments[0] = OrFail(call.span, Cast(arguments[0], arrow::utf8()));
+}
+
 bool SameOrder(const std::vector<SortKey>& a, const std::vector<SortKey>& b) {
   const auto parts = [](SortKey key) {
     return std::tuple(key.column, key.descending, key.nulls_first);
@@ -100,6 +105,7 @@ ExpressionRef Block::BindAggregate(const Expr& call, const Rules& rules) {
     pending.order = BindOrder(clauses->order, inner);
     if (clauses->filter != nullptr) pending.filter = BindCondition(*clauses->filter, inner);
   }
+  CastTextArgument(call, pending.arguments);
   std::vector<TypeRef> types;
   for (const ExpressionRef& argument : pending.arguments) types.push_back(argument->type);
   const TypeRef type = OrFail(call.span, AggregateType(call.text, types));
@@ -164,6 +170,8 @@ ExpressionRef Block::BindWindow(const Expr& call, const Rules& rules) {
                          .order = BindOrder(window.order, inner)};
   WindowCall& bound = pending.call;
   if (window.frame.has_value()) bound.frame = BindFrame(*window.frame);
+  // With no order all rows are peers.
+  if (window.order.empty() && !bound.frame.by_rows) bound.frame = {.last = std::nullopt};
   if (clauses.filter != nullptr) pending.filter = BindCondition(*clauses.filter, inner);
 
   Exprs arguments = call.arguments;
@@ -177,6 +185,7 @@ ExpressionRef Block::BindWindow(const Expr& call, const Rules& rules) {
     arguments.erase(arguments.begin() + 1);
   }
   Expressions& values = pending.arguments = BindAll(arguments, inner);
+  CastTextArgument(call, values);
   if (shifts && values.size() == 2) {
     values[1] = OrFail(arguments[1]->span, Cast(values[1], values[0]->type));
   }

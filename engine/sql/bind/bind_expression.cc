@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <utility>
 
@@ -18,6 +19,21 @@ bool IsScalarFunction(std::string_view name) {
   static const auto* const names =
       new absl::flat_hash_set<std::string_view>(FunctionNames().begin(), FunctionNames().end());
   return names->contains(name);
+}
+
+constexpr std::array<std::string_view, 4> kClocks = {"current_date", "today", "current_timestamp",
+                                                     "now"};
+
+bool IsClock(std::string_view name) { return std::ranges::contains(kClocks, name); }
+
+// A constant, so that every task and every rerun of one has the same.
+ExpressionRef ReadClock(std::string_view name, absl::Time now) {
+  if (name == "current_date" || name == "today") {
+    return Literal(
+        std::make_shared<arrow::Date32Scalar>((now - absl::UnixEpoch()) / absl::Hours(24)));
+  }
+  return Literal(std::make_shared<arrow::TimestampScalar>(absl::ToUnixMicros(now),
+                                                          arrow::TimeUnit::MICRO, "UTC"));
 }
 
 ExpressionRef FieldOf(const ExpressionRef& value, const Name& field) {
@@ -132,13 +148,25 @@ ExpressionRef Block::BindPath(const Expr& value, const Rules& rules) {
     bound = BindOutput(*alias, rules);
   } else if (column.has_value()) {
     bound = UseColumn(*column, path[used - 1], rules);
-  } else if (Lower(path[0]).starts_with("current_") && IsScalarFunction(Lower(path[0]))) {
-    bound = OrFail(value.span, Call(Lower(path[0]), {}));
+  } else if (Lower(path[0]).starts_with("current_") && IsClock(Lower(path[0]))) {
+    bound = ReadClock(Lower(path[0]), binder_.now());
+  } else if (path.size() == 1 && scope_.HasTable(path[0])) {
+    bound = BindWholeRow(path[0], rules);
   } else {
     FailUnknownColumn(value, rules);
   }
   for (; used < path.size(); ++used) bound = FieldOf(AsKey(bound, loose), path[used]);
   return bound;
+}
+
+ExpressionRef Block::BindWholeRow(const Name& table, const Rules& rules) {
+  Expressions fields;
+  for (const Scope::Entry& entry : scope_.entries()) {
+    if (entry.table != Lower(table)) continue;
+    fields.push_back(StringLiteral(entry.name));
+    fields.push_back(UseColumn(entry.id, table, rules));
+  }
+  return OrFail(table.span, Call("struct_pack", std::move(fields)));
 }
 
 void Block::FailUnknownColumn(const Expr& value, const Rules& rules) const {
@@ -148,6 +176,10 @@ void Block::FailUnknownColumn(const Expr& value, const Rules& rules) const {
       Unsupported(value.span, "a correlated subquery, which uses a column of the query around it,",
                   "write it as a join");
     }
+  }
+  if (select_ == nullptr && scope_.entries().empty()) {
+    Fail(value.span, absl::StrCat("a column cannot be used in ", rules.place,
+                                  "; a string takes single quotes"));
   }
   const bool qualified = path.size() > 1 && scope_.HasTable(path[0]);
   std::vector<std::string_view> names;
@@ -169,7 +201,9 @@ void Block::FailUnknownColumn(const Expr& value, const Rules& rules) const {
     }
   }
   std::string hint = DidYouMean(name.text, candidates);
-  if (hint.empty() && !names.empty()) {
+  if (hint.empty() && environment_.text->script->text[name.span.begin] == '"') {
+    hint = "; a string takes single quotes";
+  } else if (hint.empty() && !names.empty()) {
     constexpr size_t kListed = 12;
     hint = absl::StrCat("; the columns are ", absl::StrJoin(std::views::take(names, kListed), ", "),
                         names.size() > kListed ? ", ..." : "");
@@ -200,6 +234,11 @@ ExpressionRef Block::BindOperator(const Expr& call, const Rules& rules) {
 
 ExpressionRef Block::BindFunction(const Expr& call, const Rules& rules) {
   const Name& name = call.path[0];
+  if (IsClock(call.text)) {
+    if (!call.arguments.empty() || call.clauses != nullptr)
+      Fail(call.span, name.text + " takes no argument");
+    return ReadClock(call.text, binder_.now());
+  }
   const bool aggregate = std::ranges::contains(AggregateNames(), call.text);
   const bool window = std::ranges::contains(WindowNames(), call.text);
   if (!aggregate && !window && call.text != "unnest" && !IsScalarFunction(call.text)) {

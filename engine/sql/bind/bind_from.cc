@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "arrow/scalar.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
 #include "engine/sql/bind/binder.h"
 #include "engine/sql/bind/block.h"
 #include "engine/sql/bind/range.h"

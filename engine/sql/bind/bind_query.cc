@@ -4,7 +4,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "arrow/array/builder_base.h"
+#include "arrow/array/concatenate.h"
+#include "arrow/array/util.h"
 #include "arrow/scalar.h"
 #include "arrow/table.h"
 #include "arrow/type.h"
@@ -15,7 +16,6 @@
 namespace weir::sql {
 namespace {
 
-// A value of no type is an INTEGER to whoever reads the result.
 TypeRef WithoutNullType(const TypeRef& type) {
   if (type->id() == arrow::Type::NA) return arrow::int32();
   if (type->id() == arrow::Type::LIST) return arrow::list(WithoutNullType(type->field(0)->type()));
@@ -26,12 +26,11 @@ TypeRef WithoutNullType(const TypeRef& type) {
 }
 
 std::shared_ptr<arrow::Array> ArrayOf(const Expressions& literals) {
-  const auto builder = OrFail({}, FromArrow(arrow::MakeBuilder(literals[0]->type)));
+  arrow::ArrayVector cells;
   for (const ExpressionRef& value : literals) {
-    const absl::Status added = FromArrow(builder->AppendScalar(*value->literal));
-    if (!added.ok()) throw QueryError({}, added);
+    cells.push_back(OrFail({}, FromArrow(arrow::MakeArrayFromScalar(*value->literal, 1))));
   }
-  return OrFail({}, FromArrow(builder->Finish()));
+  return OrFail({}, FromArrow(arrow::Concatenate(cells)));
 }
 
 }  // namespace
@@ -44,12 +43,10 @@ Binder::Nesting::Nesting(Binder& binder, Span span) : binder_(binder) {
   ++binder.depth_;
 }
 
-Relation Binder::BindResult(const Definition& table) {
-  Relation result = BindDefinition(table);
+void Binder::ReplaceNullType(Relation& result) {
   std::vector<TypeRef> types;
   for (const ColumnId id : result.ids()) types.push_back(WithoutNullType(columns().type(id)));
   CastColumns(result, types, {});
-  return result;
 }
 
 Relation Binder::BindDefinition(const Definition& table) {
@@ -230,7 +227,9 @@ void Binder::AlignTypes(std::vector<Relation>& operands, Span span) {
   for (size_t i = 0; i < operands[0].columns.size(); ++i) {
     Expressions values;
     for (const Relation& operand : operands) values.push_back(columns().Ref(operand.columns[i].id));
-    const absl::StatusOr<TypeRef> type = CommonType(values, Unify::kToMerge);
+    absl::StatusOr<TypeRef> type = CommonType(values, Unify::kToMerge);
+    const auto is_text = [](const auto& value) { return value->type->id() == arrow::Type::STRING; };
+    if (!type.ok() && std::ranges::any_of(values, is_text)) type = arrow::utf8();
     if (!type.ok()) {
       throw QueryError(span, Annotate(type.status(), "column " + operands[0].columns[i].name));
     }

@@ -178,7 +178,12 @@ class SelectBinder {
   Expressions Keys() {
     constexpr Rules kRules = {.place = "GROUP BY", .aliases = Rules::kAll};
     Expressions keys;
+    Exprs written;
     for (const Expr* key : select_.group_by.value_or(Exprs())) {
+      const bool is_row = key->kind == kFunction && key->text == "row" && key->parenthesized;
+      written.append_range(is_row ? key->arguments : Exprs{key});
+    }
+    for (const Expr* key : written) {
       const std::optional<size_t> output = Ordinal(*key, kRules.place);
       keys.push_back(output.has_value() ? block_.BindOutput(*output, kRules)
                                         : block_.Bind(*key, kRules));

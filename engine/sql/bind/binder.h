@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/node_hash_map.h"
+#include "absl/time/clock.h"
 #include "engine/sql/bind/definition.h"
 #include "engine/sql/bind/scope.h"
 #include "engine/sql/bind/sources.h"
@@ -66,9 +67,11 @@ class Binder {
       : context_(context), sources_(sources), query_(query) {}
 
   Columns& columns() { return query_.columns; }
+  absl::Time now() const { return now_; }
 
-  // The whole of a table, as a result.
-  Relation BindResult(const Definition& table);
+  Relation BindDefinition(const Definition& table);
+  // With INTEGER, inside lists and structs too.
+  void ReplaceNullType(Relation& result);
 
   Input BindFrom(const std::vector<const FromItem*>& items, const Environment& environment);
   // Binds `query` only the first time.
@@ -82,7 +85,6 @@ class Binder {
 
  private:
   // bind_query.cc
-  Relation BindDefinition(const Definition& table);
   Relation BindQuery(const Query& query, const Environment& environment);
   Relation BindSetOperation(const SetOperation& operation, const Environment& environment);
   Relation BindValues(const ValueRows& rows, const Environment& environment);
@@ -110,6 +112,7 @@ class Binder {
   QueryPlan& query_;
   absl::node_hash_map<const void*, SharedRelation> shared_;  // By Query or Definition.
   std::optional<TableNode> one_row_;
+  const absl::Time now_ = absl::Now();
   int depth_ = 0;
   int64_t budget_ = 300'000;  // Of levels entered. It grows with each query's text.
 };

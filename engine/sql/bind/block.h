@@ -105,6 +105,7 @@ class Block {
   // bind_expression.cc
   ExpressionRef BindNode(const Expr& value, const Rules& rules);
   ExpressionRef BindPath(const Expr& value, const Rules& rules);
+  ExpressionRef BindWholeRow(const Name& table, const Rules& rules);
   [[noreturn]] void FailUnknownColumn(const Expr& value, const Rules& rules) const;
   ExpressionRef UseColumn(ColumnId id, const Name& name, const Rules& rules);
   ExpressionRef BindFunction(const Expr& call, const Rules& rules);

@@ -107,6 +107,10 @@ bool Sources::MayLackColumns() const {
   });
 }
 
+void Sources::WarnOfDoubts() const {
+  for (const auto& [key, source] : opened_) source->WarnOfDoubts();
+}
+
 absl::Status Sources::Survey(Context& context) {
   for (auto& [key, source] : opened_) {
     if (!source->is_guess()) continue;

@@ -18,6 +18,8 @@ class Sources {
 
   bool HasGuess() const;
   bool MayLackColumns() const;
+  // Says why a column that looks like numbers or dates is text, for a query that it failed.
+  void WarnOfDoubts() const;
   // Replaces each guess with what is certain.
   absl::Status Survey(Context& context);
 

@@ -150,6 +150,12 @@ void Block::Attach(const ExpressionRef& value, PlanPtr& plan) {
 
 void Block::AttachOneRow(ColumnId id, const Subquery& subquery, PlanPtr& plan) {
   Relation rows = binder_.Read(*subquery.rows);
+  if (subquery.kind == kScalarQuery && HasOneRow(*subquery.rows->plan->plan)) {
+    rows.plan =
+        MakePlan(op::Compute{{{id, columns_.Ref(rows.columns[0].id)}}}, std::move(rows.plan));
+    plan = MakePlan(op::Join{}, std::move(plan), std::move(rows.plan));
+    return;
+  }
   const ColumnId count = columns_.Add("count(*)", arrow::int64());
   op::Aggregate summary = {.calls = {{count, {.function = "count"}}}};
   ExpressionRef value = Apply(">", {columns_.Ref(count), Count(0)});

@@ -12,18 +12,13 @@ namespace {
 
 using Indexes = std::vector<size_t>;
 
-bool HasOneRow(Plan& plan) {
-  if (plan.As<op::Compute>() != nullptr) return HasOneRow(*plan.inputs[0]);
-  const auto* aggregate = plan.As<op::Aggregate>();
-  return aggregate != nullptr && aggregate->keys.empty();
-}
-
 class JoinOrder {
  public:
-  JoinOrder(PlanPtr joins, Expressions conditions) {
+  JoinOrder(PlanPtr joins, const Expressions& conditions, Columns& columns) {
     Expressions all;
     Flatten(std::move(joins), all);
     all.append_range(conditions);
+    all.append_range(ImpliedByKeys(all, columns));
     absl::flat_hash_map<ColumnId, size_t> owner;
     for (size_t i = 0; i < parts_.size(); ++i) {
       for (const ColumnId id : YieldedColumns(*parts_[i])) owner[id] = i;
@@ -148,8 +143,8 @@ class JoinOrder {
 
 }  // namespace
 
-PlanPtr OrderJoins(PlanPtr joins, Expressions conditions) {
-  return JoinOrder(std::move(joins), std::move(conditions)).Build();
+PlanPtr OrderJoins(PlanPtr joins, const Expressions& conditions, Columns& columns) {
+  return JoinOrder(std::move(joins), conditions, columns).Build();
 }
 
 }  // namespace weir::sql

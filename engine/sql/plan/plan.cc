@@ -4,6 +4,7 @@
 
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
+#include "arrow/type.h"
 #include "engine/sql/syntax/error.h"
 
 namespace weir::sql {
@@ -72,6 +73,46 @@ ColumnSet YieldedColumns(const Plan& plan) {
   ColumnSet columns;
   AddYielded(plan, columns);
   return columns;
+}
+
+bool HasOneRow(Plan& plan) {
+  if (plan.As<op::Compute>() != nullptr) return HasOneRow(*plan.inputs[0]);
+  if (const auto* read = plan.As<op::Read>()) return HasOneRow(*read->shared->plan);
+  const auto* aggregate = plan.As<op::Aggregate>();
+  return aggregate != nullptr && aggregate->keys.empty();
+}
+
+bool IsComparison(const ExpressionRef& test) {
+  return test->kind == Expression::Kind::kCall &&
+         std::ranges::contains(kComparisons, test->function);
+}
+
+Expressions ImpliedByKeys(const Expressions& conditions, Columns& columns) {
+  constexpr size_t kMostImplied = 1000;
+  absl::flat_hash_map<ColumnId, ColumnIds> equals;
+  Expressions tests;
+  for (const ExpressionRef& test : conditions) {
+    if (!IsComparison(test) && !IsCall(test, "in")) continue;
+    const Expressions& operands = test->arguments;
+    if (!IsColumn(operands[0])) continue;
+    if (std::all_of(operands.begin() + 1, operands.end(), IsLiteral)) {
+      tests.push_back(test);
+    } else if (IsCall(test, "=") && IsColumn(operands[1]) &&
+               operands[0]->type->Equals(*operands[1]->type)) {
+      equals[operands[0]->column].push_back(operands[1]->column);
+      equals[operands[1]->column].push_back(operands[0]->column);
+    }
+  }
+  if (equals.empty()) return {};
+  const size_t given = tests.size();
+  ExpressionSet known(tests.begin(), tests.end());
+  for (size_t i = 0; i < tests.size() && tests.size() < given + kMostImplied; ++i) {
+    for (const ColumnId other : equals[tests[i]->arguments[0]->column]) {
+      ExpressionRef copy = columns.Replace(tests[i], [&](ColumnId) { return columns.Ref(other); });
+      if (known.insert(copy).second) tests.push_back(std::move(copy));
+    }
+  }
+  return {tests.begin() + given, tests.end()};
 }
 
 std::optional<Equality> AsEquality(const ExpressionRef& condition) {

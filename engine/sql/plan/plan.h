@@ -2,11 +2,13 @@
 
 // The logical plan of a query. Every column number in it is a ColumnId.
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -108,6 +110,13 @@ PlanPtr MakePlan(Plan::Operator op, PlanPtr input = nullptr, PlanPtr second = nu
 PlanPtr MakeFilter(Expressions conditions, PlanPtr input);
 
 ColumnSet YieldedColumns(const Plan& plan);
+// Whether it is sure to.
+bool HasOneRow(Plan& plan);
+
+inline constexpr std::array<std::string_view, 6> kComparisons = {"=", "<>", "<", "<=", ">", ">="};
+bool IsComparison(const ExpressionRef& test);
+// From `a = b` and `a < 5` follows `b < 5`.
+Expressions ImpliedByKeys(const Expressions& conditions, Columns& columns);
 
 // The two sides of a test that a hash join can make.
 struct Equality {
@@ -138,7 +147,7 @@ struct QueryPlan {
 // Moves each filter as near to the files as it can go, and orders joins.
 void PushFilters(QueryPlan& query);
 // `joins` is a tree of inner joins, whose rows must also pass `conditions`.
-PlanPtr OrderJoins(PlanPtr joins, Expressions conditions);
+PlanPtr OrderJoins(PlanPtr joins, const Expressions& conditions, Columns& columns);
 // Drops what the result does not need, and sets Plan::wanted.
 void PruneColumns(QueryPlan& query);
 // REQUIRES: it is pruned.

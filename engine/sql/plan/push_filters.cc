@@ -14,13 +14,6 @@
 namespace weir::sql {
 namespace {
 
-constexpr std::array<std::string_view, 6> kComparisons = {"=", "<>", "<", "<=", ">", ">="};
-
-bool IsComparison(const ExpressionRef& test) {
-  return test->kind == Expression::Kind::kCall &&
-         std::ranges::contains(kComparisons, test->function);
-}
-
 bool MentionsOnly(const ExpressionRef& test, const ColumnSet& columns) {
   return std::ranges::all_of(ColumnsOf(test), [&](ColumnId id) { return columns.contains(id); });
 }
@@ -164,6 +157,10 @@ class Router {
     const size_t kept = join.kind == kRight ? 1 : 0;
     PassOn(routes_.held, kept, join.kind == kLeft || join.kind == kRight, kept == 0 ? left : right);
     join.conditions = Simplified(join.conditions);
+    Expressions known = join.conditions;
+    known.append_range(routes_.passed[kept]);
+    Expressions implied = ImpliedByKeys(known, columns_);
+    PassOn(implied, 1 - kept, false, kept == 0 ? right : left);
     PassOn(join.conditions, 1 - kept, false, kept == 0 ? right : left);
     if (join.kind == kSemi) PassOn(join.conditions, 0, false, left);
   }
@@ -236,7 +233,7 @@ PlanPtr Inline(const op::Read& read, const Columns& columns) {
     NarrowOuterJoin(*plan, tests);
     if (join->kind == JoinKind::kInner) {
       join->conditions = Simplified(join->conditions);
-      plan = OrderJoins(std::move(plan), std::exchange(tests, {}));
+      plan = OrderJoins(std::move(plan), std::exchange(tests, {}), columns);
     }
   }
   return Router(columns, *plan, std::move(tests)).Route();

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
 #include "engine/sql/records/record_types.h"
 #include "engine/sql/records/records.h"
 #include "engine/sql/syntax/error.h"

@@ -25,6 +25,10 @@ std::string_view OppositeComparison(std::string_view symbol) {
   return found == kPairs.end() ? "" : kPairs[(found - kPairs.begin()) ^ 1];
 }
 
+std::string SameWords(bool negated) {
+  return negated ? " IS DISTINCT FROM " : " IS NOT DISTINCT FROM ";
+}
+
 bool IsWord(const Expr& value, std::string_view word) {
   return value.kind == kColumn && value.path.size() == 1 && Lower(value.path[0]) == word;
 }
@@ -201,6 +205,13 @@ Expr* Builder::List(const Exprs& elements, bool as_array, Span span) {
   return list;
 }
 
+Expr* Builder::Row(const Expr* first, Exprs rest, Span span) {
+  rest.insert(rest.begin(), first);
+  Expr* row = Function({"row", span}, rest, {}, span, "main.");
+  row->parenthesized = true;
+  return row;
+}
+
 Expr* Builder::Subquery(Expr::Kind kind, const Query* query, Span span) {
   // A copy of each nested query would take quadratic memory.
   constexpr size_t kMostBytes = 1000;
@@ -253,6 +264,13 @@ Expr* Builder::Not(Expr* operand, Span span) {
     if (const std::string_view opposite = OppositeComparison(operand->text); !opposite.empty()) {
       return Binary(opposite, operand->arguments[0], operand->arguments[1], span);
     }
+    for (const bool negated : {false, true}) {
+      const Spelling& parts = operand->spelling;
+      if (parts.size() == 5 && parts[2] == Spelling::value_type(SameWords(negated))) {
+        return IsSame(std::get<const Expr*>(parts[1]), std::get<const Expr*>(parts[3]), !negated,
+                      span);
+      }
+    }
     if (operand->text == "in") {
       spelling = operand->spelling;
       spelling[2] = " NOT IN (";
@@ -274,8 +292,7 @@ Expr* Builder::IsTruth(const Expr* operand, bool negated, const Name& truth, Spa
 
 Expr* Builder::IsSame(const Expr* left, const Expr* right, bool negated, Span span) {
   Expr* test = NotIf(negated, Operator("is_not_distinct_from", {left, right}, span, {}));
-  test->spelling = {"(", left, negated ? " IS DISTINCT FROM " : " IS NOT DISTINCT FROM ", right,
-                    ")"};
+  test->spelling = {"(", left, SameWords(negated), right, ")"};
   return test;
 }
 
@@ -293,6 +310,10 @@ Expr* Builder::In(const Expr* operand, const Exprs& candidates, Span span) {
 }
 
 Expr* Builder::InQuery(const Expr* operand, const Query* query, Span span) {
+  if (operand->kind == kFunction && operand->text == "row") {
+    Unsupported(operand->span, "IN (subquery) on several columns",
+                "use a SEMI JOIN or an ANTI JOIN");
+  }
   Expr* test = Subquery(kInQuery, query, span);
   test->arguments = {operand};
   test->spelling = {"(", operand, " = ANY", test->spelling[0], ")"};

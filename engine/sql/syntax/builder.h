@@ -48,6 +48,7 @@ class Builder {
   Expr* Column(const Name& name);
   Expr* Interval(const Expr* count, const Name& unit, Span span);
   Expr* List(const Exprs& elements, bool as_array, Span span);
+  Expr* Row(const Expr* first, Exprs rest, Span span);
   Expr* Subquery(Expr::Kind kind, const Query* query, Span span);
 
   // Operators.

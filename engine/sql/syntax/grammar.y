@@ -65,7 +65,7 @@ List Append(List list, Item item) {
 %type <Select*> select select_head select_clause filtered grouped
 %type <SelectItems> select_items select_list
 %type <SelectItem> select_item star
-%type <std::vector<const FromItem*>> from_list
+%type <std::vector<const FromItem*>> from_items from_list
 %type <FromItem*> from_item join table table_name
 %type <FromItem::Join> join_kind
 %type <TableAlias> table_alias named_table
@@ -78,7 +78,7 @@ List Append(List list, Item item) {
 %type <OrderItem> ordering
 %type <std::optional<bool>> direction null_order
 %type <ValueRows> rows
-%type <Expr*> expression term primary call argument
+%type <Expr*> expression term primary path call argument
 %type <const Expr*> optional_expression where having qualify filter else limit
 %type <Exprs> expressions expression_list arguments argument_list partition whens fields
 %type <TypeSyntax> type type_argument
@@ -250,9 +250,9 @@ filtered: select_head where             { $$ = $1; $$->where = $2; }
 
 select_head:
   select_clause
-| select_clause FROM from_list          { $$ = $1; $$->from = $3; }
-| FROM from_list select_clause          { $$ = $3; $$->from = $2; }
-| FROM from_list                        { $$ = build.New(Select{.items = {{.span = @$, .star = true}}, .from = $2}); }
+| select_clause FROM from_items          { $$ = $1; $$->from = $3; }
+| FROM from_items select_clause          { $$ = $3; $$->from = $2; }
+| FROM from_items                        { $$ = build.New(Select{.items = {{.span = @$, .star = true}}, .from = $2}); }
 
 select_clause:
   SELECT select_items                   { $$ = build.New(Select{.items = $2}); }
@@ -290,6 +290,8 @@ window_list:
 | window_list ',' name AS window        { $$ = Append($1, std::pair($3, $5)); }
 
 // FROM.
+
+from_items: from_list | from_list ',' { $$ = $1; }
 
 from_list:
   from_item                             { $$ = {$1}; }
@@ -356,6 +358,8 @@ expression:
 | expression between term AND term               { $$ = build.NotIf($2, build.Between($1, $3, $5, @$)); }
 | expression in '(' expressions ')'              { $$ = build.NotIf($2, build.In($1, $4, @$)); }
 | expression in parenthesized_query              { $$ = build.NotIf($2, build.InQuery($1, $3, @$)); }
+| expression in path                             { $$ = build.NotIf($2, build.Function({"contains", @2}, {$3, $1}, {}, @$)); }
+| expression in '[' arguments ']'                { $$ = build.NotIf($2, build.Function({"contains", @2}, {build.List($4, false, @4), $1}, {}, @$)); }
 | expression like term                           { $$ = build.Like($1, $2, $3, nullptr, @$); }
 | expression like term ESCAPE term               { $$ = build.Like($1, $2, $3, $5, @$); }
 | expression similar_to term                     { $$ = build.NotIf($2, build.Matches($1, $3, @$)); }
@@ -367,6 +371,10 @@ in:         IN         { $$ = false; } | NOT_INFIX IN         { $$ = true; }
 similar_to: SIMILAR_TO { $$ = false; } | NOT_INFIX SIMILAR_TO { $$ = true; }
 
 like: LIKE | NOT_INFIX LIKE { $$ = {"not_" + $2.text, @$}; }
+
+path:
+  name                                  { $$ = build.Column($1); }
+| path '.' name                         { $$ = build.Field($1, $3, @$); }
 
 comparison: COMPARISON | '=' { $$ = {"=", @1}; }
 
@@ -397,7 +405,7 @@ primary:
 | INTERVAL NUMBER TIME_UNIT             { $$ = build.Interval(build.Number($2), $3, @$); }
 | INTERVAL '(' expression ')' TIME_UNIT { $$ = build.Interval($3, $5, @$); }
 | '(' expression ')'                    { $$ = $2; $$->parenthesized = true; }
-| '(' expression ',' expressions ')'    { (void)$2; (void)$4; Unsupported(@$, "a row of values", "write a struct: {'a': 1, 'b': 2}"); }
+| '(' expression ',' expressions ')'    { $$ = build.Row($2, $4, @$); }
 | parenthesized_query %prec UNARY       { $$ = build.Subquery(Expr::Kind::kScalarQuery, $1, @$); }
 | EXISTS parenthesized_query            { $$ = build.Subquery(Expr::Kind::kExists, $2, @$); }
 | CASE optional_expression whens else END  { $$ = build.Case($2, $3, $4, @$); }

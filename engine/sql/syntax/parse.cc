@@ -65,7 +65,9 @@ class Parser {
     for (size_t back = 1; back <= std::min<size_t>(taken_, 2); ++back) {
       const Token& word = tokens_[taken_ - back];
       if (word.kind != T::IDENTIFIER || word.text.size() < 4) continue;
-      const std::string hint = DidYouMean(word.text, Keywords());
+      const std::vector<std::string_view> keywords = Keywords();
+      if (std::ranges::contains(keywords, absl::AsciiStrToUpper(word.text))) continue;
+      const std::string hint = DidYouMean(word.text, keywords);
       if (!hint.empty()) Fail(word.span, absl::StrCat("syntax error at ", word.text, hint));
     }
     if (!expected.empty())
