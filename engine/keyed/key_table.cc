@@ -109,7 +109,15 @@ void KeyTable::Find(const HashedKeys& keys, uint32_t* ids) const {
     return;
   }
   std::array<RowIndex, kBatchRows> unmatched;
-  const size_t count = MatchHomeSlots(keys, ids, unmatched.data());
+  const size_t suspects = MatchHomeSlots(keys, ids, unmatched.data());
+  // A free home slot settles a miss, again with no branch.
+  size_t count = 0;
+  for (size_t i = 0; i < suspects; ++i) {
+    const RowIndex row = unmatched[i];
+    ids[row] = kMissing;
+    unmatched[count] = row;
+    count += static_cast<size_t>(slots_[keys.hashes()[row] & (slots_.size() - 1)].tail != 0);
+  }
   for (const RowIndex row : RowIndexes(unmatched.data(), count)) {
     const Slot& slot = slots_[Probe(keys, row)];
     ids[row] = slot.tail == 0 ? kMissing : slot.id;
