@@ -75,10 +75,7 @@ class TableAggregate final : public AggregateKernel {
 
   size_t MeasureGroups() override {
     size_t bytes = 0;
-    for (const int key : key_fields_) {
-      const Column& column = groups_.column(key);
-      bytes += column.size() * column.fixed_bytes() + column.VariableBytes(0, column.size());
-    }
+    for (const int key : key_fields_) bytes += groups_.column(key).bytes();
     for (const auto& accumulator : accumulators_) bytes += accumulator->bytes();
     return bytes;
   }

@@ -72,6 +72,7 @@ class Column {
   size_t fixed_bytes() const { return fixed_bytes_; }
   size_t VariableBytes(size_t begin, size_t end) const;
   size_t VariableBytes(RowIndexes rows) const;
+  size_t bytes() const { return size_ * fixed_bytes_ + VariableBytes(0, size_); }
 
   void Clear();
   void Release() { *this = NewEmpty(); }

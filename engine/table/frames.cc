@@ -45,6 +45,7 @@ FrameAggregate::FrameAggregate(Tape& tape, const AggregateCall& call, const arro
       frame_states_(*stretches_->state_type()),
       one_chunk_(NewAccumulator(call, input, memory_limit)),
       chunk_states_(*stretches_->state_type()),
+      most_chunk_state_bytes_(memory_limit / 4),
       run_(NewAccumulator(call, input, memory_limit)) {}
 
 void FrameAggregate::Restart() {
@@ -98,23 +99,24 @@ void FrameAggregate::AddStretches() {
 }
 
 const Column& FrameAggregate::StateOfChunks(size_t begin, size_t end) {
-  if (begin < first_chunk_ || begin >= first_chunk_ + chunk_states_.size()) {
-    chunk_states_.Clear();
-    first_chunk_ = begin;
-  }
   if (begin != run_begin_ || end < run_end_) {
     run_->Reset(1);
     run_begin_ = run_end_ = begin;
   }
   while (run_end_ < end) {
+    size_t known = first_chunk_ + chunk_states_.size();
+    if (run_end_ < first_chunk_ || run_end_ > known ||
+        (run_end_ == known && chunk_states_.bytes() > most_chunk_state_bytes_)) {
+      chunk_states_.Clear();
+      first_chunk_ = known = run_end_;
+    }
     // One new chunk at a time, so that the run notices a state that outgrows memory.
-    const size_t known = first_chunk_ + chunk_states_.size();
-    if (known <= run_end_) {
+    if (run_end_ == known) {
       const TableBatch& rows = tape_.Read(known, slot_);
       one_chunk_->Reset(0);
       one_chunk_->Add(rows.columns(), 0, rows.size(), kOneGroup.data(), 1);
       chunk_states_.Append(one_chunk_->States(), 0, 1);
-      continue;
+      ++known;
     }
     const size_t next = std::min({end, known, run_end_ + kBatchRows});
     run_->Merge(chunk_states_, run_end_ - first_chunk_, next - first_chunk_, kOneGroup.data(), 1);

@@ -50,6 +50,7 @@ class FrameAggregate {
 
   std::unique_ptr<Accumulator> one_chunk_;
   Column chunk_states_;
+  const size_t most_chunk_state_bytes_;
   size_t first_chunk_ = 0;  // Of `chunk_states_`.
   // The last run of chunks that was merged, which the next usually extends.
   std::unique_ptr<Accumulator> run_;

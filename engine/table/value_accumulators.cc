@@ -16,10 +16,6 @@
 namespace weir {
 namespace {
 
-size_t BytesOf(const Column& column) {
-  return column.size() * column.fixed_bytes() + column.VariableBytes(0, column.size());
-}
-
 TypeRef StructOf(const std::vector<TypeRef>& types) {
   arrow::FieldVector fields;
   for (const TypeRef& type : types)
@@ -42,7 +38,7 @@ class Pick final : public Accumulator {
     Column live = pool_.NewEmpty();
     live.AppendRowsOrNulls(pool_, chosen_);
     pool_ = std::move(live);
-    live_bytes_ = BytesOf(pool_);
+    live_bytes_ = pool_.bytes();
     for (size_t group = 0; group < groups_; ++group) {
       if (chosen_[group] != Column::kNoRow) chosen_[group] = group;
     }
@@ -50,7 +46,7 @@ class Pick final : public Accumulator {
   }
 
   size_t bytes() const override {
-    const size_t rows = BytesOf(pool_) + groups_ * sizeof(RowIndex);
+    const size_t rows = pool_.bytes() + groups_ * sizeof(RowIndex);
     return is_ordered() ? 2 * rows + groups_ * (sizeof(std::string) + sizeof(uint64_t)) : rows;
   }
 
@@ -133,7 +129,7 @@ class Pick final : public Accumulator {
     for (size_t i = 0; i < arguments.size(); ++i) {
       pool_.MutableChild(i).AppendRows(arguments[i], winners_);
     }
-    if (BytesOf(pool_) > 2 * live_bytes_ + kBatchBytes / 8) States();
+    if (pool_.bytes() > 2 * live_bytes_ + kBatchBytes / 8) States();
   }
 
   void MergeStates(const Column& states, RowIndexes ids) override {
@@ -169,7 +165,7 @@ class Collection final : public Accumulator {
   }
 
   size_t bytes() const override {
-    return 2 * (BytesOf(elements_) + (owners_.size() + groups_) * sizeof(uint32_t));
+    return 2 * (elements_.bytes() + (owners_.size() + groups_) * sizeof(uint32_t));
   }
 
   void MergeRanges(RowIndexes begins, RowIndexes ends, Column& out) override {
@@ -234,7 +230,7 @@ class Collection final : public Accumulator {
   // Groups that do not fit together are spilled and split, until a large one is alone.
   void CheckSize() const {
     const size_t limit = std::min(most_state_bytes_, size_t{1} << 30);
-    if (groups_ > 1 || BytesOf(elements_) <= limit) return;
+    if (groups_ > 1 || elements_.bytes() <= limit) return;
     ThrowStatus(absl::ResourceExhaustedError(absl::StrCat(
         "one group's ", joins_ ? "string_agg" : "list", " is larger than ",
         FormatByteSize(static_cast<int64_t>(limit)), ", which is all that a task can hold; ",

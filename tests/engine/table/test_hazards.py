@@ -115,6 +115,17 @@ def test_one_key_on_both_sides_and_a_sort_of_equal_keys_stay_near_the_budget(wei
     assert weir.rows("SELECT count(*), min(length(text)) FROM 'out/'") == [(640_000, 1051)]
 
 
+def test_a_sliding_window_over_large_values_stays_near_the_budget(weir):
+    t = write(weir, "t", i=range(600))
+    idle = peak_bytes(weir, f"SELECT count(*) FROM {t}")
+    rows = f"SELECT i, repeat(chr(65 + i::INT % 7), 300000) AS s FROM {t}"
+    moving = f"SELECT i, min(s) OVER (ORDER BY i ROWS 3 PRECEDING) AS s FROM ({rows})"
+    query = f"SELECT ascii(s) - 65 FROM ({moving})"
+    assert peak_bytes(weir, query, "--memory=64MiB", "--slots=2") < idle + 64 * MIB
+    least = [min(j % 7 for j in range(max(i - 3, 0), i + 1)) for i in range(600)]
+    assert weir.rows("SELECT * FROM 'out/'") == [(each,) for each in least]
+
+
 def test_a_row_of_twenty_mebibytes_crosses_between_workers(weir, workers):
     t = write(weir, "t", 4, i=range(8))
     rows = f"SELECT i, repeat(i::VARCHAR, CASE WHEN i = 5 THEN {20 * MIB} ELSE 1 END) AS s FROM {t}"
