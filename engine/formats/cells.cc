@@ -128,7 +128,8 @@ int MonthNamed(std::string_view name) {
                                                  "may",       "june",     "july",     "august",
                                                  "september", "october",  "november", "december"};
   for (int month = 0; month < 12 && name.size() >= 3; ++month) {
-    if (absl::StartsWithIgnoreCase(kMonths[month], name)) return month + 1;
+    const bool may_match = kMonths[month][0] == (name[0] | ' ');
+    if (may_match && absl::StartsWithIgnoreCase(kMonths[month], name)) return month + 1;
   }
   return 0;
 }
@@ -358,6 +359,7 @@ Kinds Classify(std::string_view text, Kinds candidates, const Spelling& spelling
       MonthNamed(text.substr(0, 3)) == 0) {
     if (text.size() > std::string_view("infinity").size()) return 0;
     candidates &= Bit(Kind::kBoolean) | Bit(Kind::kDouble) | Bit(Kind::kCommaDouble);
+    if (!std::string_view("tfni").contains(absl::ascii_tolower(text[0]))) return 0;
   }
   std::array<char, 16> value;
   for (Kinds left = candidates; left != 0; left &= left - 1) {

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
 #include "engine/formats/cells.h"
+#include "engine/storage/short_bytes.h"
 #include "serde/byte_buffer.h"
 
 namespace weir {
@@ -31,7 +32,12 @@ class ColumnBuilder {
   // False, with nothing changed, if `text` is no value of the column.
   bool Append(std::string_view text) {
     if (is_text_) {
-      values_.Append(text);
+      if (text.size() <= kShortBytes) {
+        CopyShort(text, values_.Reserve(kShortBytes));
+        values_.Resize(values_.size() + text.size());
+      } else {
+        values_.Append(text);
+      }
       AppendOffset(values_.size());
     } else if (is_int64_ &&
                ParseShortInteger(text, *reinterpret_cast<int64_t*>(values_.Reserve(8)))) {

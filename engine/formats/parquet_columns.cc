@@ -75,6 +75,28 @@ class NumberColumn final : public TypedColumn<Physical> {
   }
 };
 
+// Spark's old timestamps: nanoseconds of the day, then the Julian day. Far in the future Spark lets
+// both wrap below zero, which only signed arithmetic that wraps back undoes.
+class Int96Column final : public TypedColumn<parquet::Int96Type> {
+ public:
+  using TypedColumn::TypedColumn;
+
+  int64_t Offer(int64_t rows, int64_t /*bytes*/) override { return rows; }
+
+  std::shared_ptr<arrow::ArrayData> Take(int64_t rows) override {
+    for (int64_t done = 0; done < rows;) done += Decode(done, rows - done);
+    std::vector<uint64_t> micros;
+    for (const parquet::Int96& value : std::span(values_).first(rows)) {
+      const auto nanos = static_cast<int64_t>((uint64_t{value.value[1]} << 32) | value.value[0]);
+      const uint64_t days = static_cast<int32_t>(value.value[2]) - parquet::kJulianToUnixEpochDays;
+      micros.push_back((days * parquet::kMicrosecondsPerDay) + (nanos / 1000));
+    }
+    auto array = NewArray(0, rows);
+    array->buffers.push_back(arrow::Buffer::FromVector(std::move(micros)));
+    return array;
+  }
+};
+
 // Its decoded values point into the current page, so it uses them all before it decodes more.
 class StringColumn final : public TypedColumn<parquet::ByteArrayType> {
  public:
@@ -129,6 +151,9 @@ bool FlatColumn::Suits(const parquet::ColumnDescriptor& column, const arrow::Dat
       return id == INT32 || id == UINT32 || id == DATE32;
     case parquet::Type::INT64:
       return id == INT64 || id == UINT64 || id == TIMESTAMP || id == TIME64;
+    case parquet::Type::INT96:
+      return id == TIMESTAMP &&
+             static_cast<const arrow::TimestampType&>(type).unit() == arrow::TimeUnit::MICRO;
     case parquet::Type::FLOAT:
       return id == FLOAT;
     case parquet::Type::DOUBLE:
@@ -147,6 +172,8 @@ std::unique_ptr<FlatColumn> FlatColumn::Make(std::shared_ptr<parquet::ColumnRead
       return std::make_unique<NumberColumn<parquet::Int32Type>>(std::move(reader), std::move(type));
     case parquet::Type::INT64:
       return std::make_unique<NumberColumn<parquet::Int64Type>>(std::move(reader), std::move(type));
+    case parquet::Type::INT96:
+      return std::make_unique<Int96Column>(std::move(reader), std::move(type));
     case parquet::Type::FLOAT:
       return std::make_unique<NumberColumn<parquet::FloatType>>(std::move(reader), std::move(type));
     case parquet::Type::DOUBLE:

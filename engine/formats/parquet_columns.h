@@ -15,7 +15,7 @@ class FlatColumn {
  public:
   static constexpr int64_t kMostRows = 8192;
 
-  // Whether Parquet stores values of `type` as they are in memory.
+  // Whether it can read `column` as `type`.
   static bool Suits(const parquet::ColumnDescriptor& column, const arrow::DataType& type);
   static std::unique_ptr<FlatColumn> Make(std::shared_ptr<parquet::ColumnReader> reader,
                                           TypeRef type);

@@ -33,7 +33,7 @@ namespace {
 using parquet::Encoding;
 using serde::ByteBuffer;
 
-constexpr int64_t kPageRows = 16384;
+constexpr int64_t kPageRows = 32768;
 
 void AppendVarint(uint64_t value, ByteBuffer& out) {
   for (; value >= 0x80; value >>= 7) out.AppendByte(value | 0x80);

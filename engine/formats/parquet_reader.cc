@@ -168,6 +168,7 @@ class ParquetReader final : public FileReader {
 
   absl::Status ReadRowGroup(int group, const std::vector<int>& columns, BatchConsumer consume) {
     constexpr int64_t kColumnBytes = int64_t{256} << 10;
+    constexpr size_t kManyColumns = 32;
     const auto group_reader = reader_->parquet_reader()->RowGroup(group);
     arrow::FieldVector fields;
     std::vector<std::unique_ptr<FlatColumn>>
@@ -187,7 +188,9 @@ class ParquetReader final : public FileReader {
           Checked(reader_->GetRecordBatchReader({group}, other_leaves).Value(&others)));
 
     // The footer does not always tell the size of the others' rows, so batches start small.
-    int64_t most_rows = others == nullptr ? FlatColumn::kMostRows : 16;
+    const int64_t full_rows =
+        columns.size() > kManyColumns ? FlatColumn::kMostRows / 8 : FlatColumn::kMostRows;
+    int64_t most_rows = others == nullptr ? full_rows : 16;
     for (int64_t left = group_reader->metadata()->num_rows(); left > 0;) {
       int64_t rows = std::min(left, most_rows);
       for (const auto& flat : flats)
@@ -202,8 +205,7 @@ class ParquetReader final : public FileReader {
         }
         const int64_t fitting =
             kColumnBytes * rest->num_columns() * rows / (arrow::util::TotalBufferSize(*rest) + 1);
-        most_rows =
-            std::clamp<int64_t>(fitting, 1, std::min(FlatColumn::kMostRows, most_rows * 32));
+        most_rows = std::clamp<int64_t>(fitting, 1, std::min(full_rows, most_rows * 32));
       }
       arrow::ArrayDataVector arrays;
       for (int other = 0; const auto& flat : flats) {

@@ -101,19 +101,17 @@ def test_parts_from_many_tasks_join_into_one_file(weir, tmp_path, workers):
     assert duckdb.sql(f"SELECT s FROM '{out}/f.parquet' WHERE n = 99999").fetchall() == [("v4",)]
 
 
-@pytest.mark.parametrize(
-    "options", ["ROW_GROUP_SIZE 33000", "COMPRESSION none, PARQUET_VERSION v1"]
-)
+@pytest.mark.parametrize("options", ["ROW_GROUP_SIZE 9000", "COMPRESSION none, PARQUET_VERSION v1"])
 def test_others_read_our_parquet_pages(weir, tmp_path, options):
     choose = random.Random(1)
-    count = 40_000
+    count = 50_000
 
     def integers(bits):
         widths = [1 + i // 300 % bits for i in range(count)]
         return [choose.getrandbits(width) - 2 ** (width - 1) for width in widths]
 
     def with_nulls(values):
-        return [None if i % 7 == 0 or i < 17_000 else value for i, value in enumerate(values)]
+        return [None if i % 7 == 0 or i < 33_000 else value for i, value in enumerate(values)]
 
     table = pa.table(
         {

@@ -1,4 +1,5 @@
 import math
+import struct
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -72,6 +73,17 @@ def test_int96_keeps_the_year_9999(weir, save):
     end = datetime(9999, 12, 31)
     save("f.parquet", {"t": [end, datetime(2020, 1, 1)]}, use_deprecated_int96_timestamps=True)
     assert weir.rows("FROM 'f.parquet' WHERE t > TIMESTAMP '2024-01-01'") == [(end,)]
+
+
+def test_int96_that_spark_let_wrap(weir, save):
+    options = {"use_dictionary": False, "compression": "none"}
+    path = save("f.parquet", {"t": [datetime(1970, 1, 1)]}, flavor="spark", **options)
+    epoch_day, day = 2_440_588, 86_400_000_000
+    micros = 9_100_000_000_000_000_001
+    days, rest = divmod(2**64 - micros - epoch_day * day, day)
+    wrapped = struct.pack("<qi", -rest * 1000, -days)
+    path.write_bytes(path.read_bytes().replace(struct.pack("<qi", 0, epoch_day), wrapped))
+    assert weir.table("FROM 'f.parquet'")["t"][0].value == micros
 
 
 def test_nanoseconds_are_dropped_only_on_request(weir, save):
