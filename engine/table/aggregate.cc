@@ -12,6 +12,7 @@
 #include "engine/executor/parameters.h"
 #include "engine/keyed/aggregator.h"
 #include "engine/table/accumulator.h"
+#include "engine/table/bad_data.h"
 #include "engine/table/operators.h"
 #include "engine/table/table_batch.h"
 #include "engine/table/table_builder.h"
@@ -147,13 +148,18 @@ class AggregateOperator final : public Operator {
  private:
   absl::Status Run(uint32_t partition, BatchSink emit) override {
     bool empty = true;
-    WEIR_RETURN_IF_ERROR(aggregator_.Reduce(
-        [&](BatchSink sink) { return Pull(0, partition, sink); }, spec_.after_shuffle,
-        [&](Batch& groups) {
-          empty = false;
-          kernel_.Finish(TableBatch::From(groups), out_);
-          return emit(out_);
-        }));
+    const auto input = [&](BatchSink sink) {
+      return Pull(0, partition, [&](Batch& batch) {
+        return CatchBadData(spec_.label, [&] { return sink(batch); });
+      });
+    };
+    const auto finish = [&](Batch& groups) {
+      empty = false;
+      kernel_.Finish(TableBatch::From(groups), out_);
+      return emit(out_);
+    };
+    WEIR_RETURN_IF_ERROR(CatchBadData(
+        spec_.label, [&] { return aggregator_.Reduce(input, spec_.after_shuffle, finish); }));
     if (!empty || kernel_.has_keys()) return absl::OkStatus();
     kernel_.FinishEmpty(out_);
     return emit(out_);

@@ -8,8 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
-#include "engine/executor/operator.h"
 #include "engine/table/accumulator.h"
+#include "engine/table/bad_data.h"
 
 namespace weir {
 namespace {
@@ -228,8 +228,8 @@ std::unique_ptr<Accumulator> NewSum(const arrow::DataType& type) {
     constexpr Int128 kLimit = Int128{10'000'000'000'000'000'000U} * 10'000'000'000'000'000'000U;
     const auto total = static_cast<Int128>(state.low);
     if (WideSum::Excess(state) != 0 || total <= -kLimit || total >= kLimit) {
-      ThrowStatus(absl::OutOfRangeError(
-          absl::StrCat("a sum overflows ", TypeName(*result), "; cast its values to DOUBLE")));
+      throw BadData(
+          absl::StrCat("a sum overflows ", TypeName(*result), "; cast its values to DOUBLE"));
     }
     return Put(total, to);
   });

@@ -282,7 +282,10 @@ void TableKeys::Build(absl::Span<const Column> columns, size_t rows, Keys& keys)
   }
   char* const bytes = buffer.Reserve(starts[rows] + rows * room);
   const absl::Span<std::string_view> views(keys.SetViews(rows), rows);
-  for (size_t row = 0; row < rows; ++row) views[row] = {bytes + starts[row] + row * room, 0};
+  for (size_t row = 0; row < rows; ++row) {
+    const char* start = bytes + starts[row] + row * room;
+    views[row] = {start, start};
+  }
 
   uint64_t* const words = starts;
   for (const SortKey& key : keys_) {

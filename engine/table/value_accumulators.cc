@@ -7,10 +7,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
-#include "engine/executor/operator.h"
 #include "engine/plan/flags.h"
 #include "engine/storage/counting_sort.h"
 #include "engine/table/accumulator.h"
+#include "engine/table/bad_data.h"
 #include "engine/table/table_keys.h"
 
 namespace weir {
@@ -231,10 +231,10 @@ class Collection final : public Accumulator {
   void CheckSize() const {
     const size_t limit = std::min(most_state_bytes_, size_t{1} << 30);
     if (groups_ > 1 || elements_.bytes() <= limit) return;
-    ThrowStatus(absl::ResourceExhaustedError(absl::StrCat(
+    throw BadData(absl::StrCat(
         "one group's ", joins_ ? "string_agg" : "list", " is larger than ",
         FormatByteSize(static_cast<int64_t>(limit)), ", which is all that a task can hold; ",
-        limit == most_state_bytes_ ? "raise --memory, or " : "", "group by more columns")));
+        limit == most_state_bytes_ ? "raise --memory, or " : "", "group by more columns"));
   }
 
   const bool joins_;

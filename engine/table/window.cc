@@ -8,6 +8,7 @@
 
 #include "arrow/type.h"
 #include "engine/executor/parameters.h"
+#include "engine/table/bad_data.h"
 #include "engine/table/operators.h"
 #include "engine/table/table_builder.h"
 #include "engine/table/table_keys.h"
@@ -113,7 +114,9 @@ class WindowOperator final : public Operator {
     partitions_.Resolve(tape_.Start(tape_.chunks()));
     peers_.Resolve(tape_.Start(tape_.chunks()));
     for (const auto& function : functions_) function->Restart();
-    for (size_t chunk = 0; chunk < tape_.chunks(); ++chunk) WEIR_RETURN_IF_ERROR(Play(chunk, emit));
+    for (size_t chunk = 0; chunk < tape_.chunks(); ++chunk) {
+      WEIR_RETURN_IF_ERROR(CatchBadData(spec_.label, [&] { return Play(chunk, emit); }));
+    }
     return absl::OkStatus();
   }
 

@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
-#include "engine/executor/operator.h"
+#include "engine/table/bad_data.h"
 #include "serde/status.h"
 
 namespace weir {
@@ -73,8 +73,7 @@ class Ranking final : public WindowFunction {
   // The first tiles have one row more than the rest.
   static int64_t Tile(int64_t row, int64_t rows, int64_t tiles) {
     if (tiles < 1) {
-      ThrowStatus(absl::InvalidArgumentError(
-          absl::StrCat("ntile needs at least one tile, and was given ", tiles)));
+      throw BadData(absl::StrCat("ntile needs at least one tile, and was given ", tiles));
     }
     const int64_t small = rows / tiles;
     const int64_t large_tiles = rows % tiles;
@@ -233,9 +232,8 @@ class Quantile final : public WindowFunction {
     const Column& column = chunk.column(arguments_[1]);
     const auto fraction = static_cast<double>(Number<long double>(column, row) / fraction_units_);
     if (!column.IsNull(row) && fraction >= 0 && fraction <= 1) return fraction;
-    ThrowStatus(absl::InvalidArgumentError(
-        absl::StrCat("a quantile's fraction must be from 0 to 1, and is ",
-                     column.IsNull(row) ? "NULL" : absl::StrCat(fraction))));
+    throw BadData(absl::StrCat("a quantile's fraction must be from 0 to 1, and is ",
+                               column.IsNull(row) ? "NULL" : absl::StrCat(fraction)));
   }
 
   template <typename To>

@@ -79,7 +79,9 @@ def test_a_sum_is_exact_in_any_order(weir, files):
     values = pa.array([huge] * 4 + [-huge] * 3, pa.decimal128(38, 0))
     t = write(weir, "wide", files, v=values)
     assert weir.rows(f"SELECT sum(v), avg(v) FROM {t}") == [(huge, pytest.approx(huge / 7))]
-    assert "a sum overflows" in weir.error(f"SELECT sum(v) FROM {t} WHERE v > 0")
+    message = weir.error(f"SELECT sum(v) FROM {t} WHERE v > 0")
+    assert "a sum overflows" in message
+    assert "attempts" not in message
 
 
 def test_nested_and_null_typed_columns_ride_through_a_join(weir):

@@ -96,7 +96,8 @@ def test_a_key_beyond_memory_on_both_sides_matches_in_any_round(sql):
         sql.add(name, 3000, "i, 1 AS k, repeat('x', 400) || i AS t")
     on = "ON a.k = b.k AND a.i + 2 * b.i = 4500"
     queries = [
-        f"SELECT a.t AS x{'' if kind in ('SEMI', 'ANTI') else ', b.t AS y'} FROM $a a {kind} JOIN $b b {on}"
+        f"SELECT a.t AS x{'' if kind in ('SEMI', 'ANTI') else ', b.t AS y'} "
+        f"FROM $a a {kind} JOIN $b b {on}"
         for kind in JOINS
     ]
     for kind in ("SEMI", "ANTI"):
@@ -134,12 +135,13 @@ def test_aggregates(sql, flags):
     )
     calls = [
         "count(*) AS a, count(v) AS b, sum(v) AS c, sum(d) AS e, avg(v) AS near1, avg(d) AS near2",
-        "min(w) AS a, max(w) AS b, min(d) AS c, max(s) AS e, arg_min(w, i) AS f, arg_max(s, i) AS g",
-        "first(w) AS a, last(s) AS b, any_value(s) AS c, bool_and(v > -499) AS e, bool_or(v = 1) AS f",
-        "min(i) AS a, round(stddev(x), 4) AS near1, var_pop(v) AS near2, var_samp(d) AS near3, sum(x) AS near4",
+        "min(w) AS a, max(w) AS b, min(d) AS c, max(s) AS e, arg_min(w, i) AS f",
+        "arg_max(s, i) AS a, bool_and(v > -499) AS b, bool_or(v = 1) AS c, sum(x) AS near",
+        "first(w) AS a, last(s) AS b, any_value(s) AS c, first(i) FILTER (v = 7) AS e",
+        "min(i) AS a, round(stddev(x), 4) AS near1, var_pop(v) AS near2, var_samp(d) AS near3",
         "count(DISTINCT w) AS a, sum(DISTINCT v) AS b, count(DISTINCT i) AS c, max(i) AS e",
         "median(v) AS a, quantile_cont(v, 0.9) AS near, median(w) AS b, median(d) AS c",
-        "sum(v) FILTER (v > 400) AS a, count(*) FILTER (w < 'w2') AS b, first(i) FILTER (v = 7) AS c",
+        "sum(v) FILTER (v > 400) AS a, count(*) FILTER (w < 'w2') AS b",
         "count(DISTINCT v) FILTER (v > 490) AS a, median(i) FILTER (v < -490) AS b",
     ]
     tails = ["", "GROUP BY k", "GROUP BY w, i % 3", "WHERE i < 0"]
@@ -168,6 +170,7 @@ def test_one_huge_group_has_a_median_and_distinct_values_but_no_list(sql):
     message = sql.weir.error(sql.text("SELECT len(list(v)) FROM $t"), *SPILLING)
     assert "one group's list is larger than" in message
     assert "raise --memory" in message
+    assert "attempts" not in message
 
 
 @pytest.mark.parametrize("flags", [(), SPILLING])
@@ -248,6 +251,19 @@ def test_rows_that_are_partitioned_by_other_keys_are_shuffled_again(sql):
     )
     report = sql.weir.report(sql.text(f"SELECT a, b, count(*) FROM {by_a} GROUP BY b, a"))
     assert [stage["kind"] for stage in report["stages"]].count("shuffle") == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("ntile(0) OVER ()", "at least one tile"),
+        ("quantile_cont(i, 1.5)", "from 0 to 1"),
+        ("sum(i::VARCHAR)", "sum takes a number, and was given VARCHAR"),
+        ("median(i) OVER (ORDER BY i)", "not supported"),
+    ],
+)
+def test_a_wrong_call_is_refused(weir, call, message):
+    assert message in weir.error(f"SELECT {call} FROM (VALUES (1), (2)) t(i)")
 
 
 def test_unnest_pads_the_shorter_list(sql):
