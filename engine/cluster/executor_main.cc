@@ -114,10 +114,10 @@ absl::Status Serve(Executor& executor, Link& link) {
     const wire::Message& message = packet.message;
     switch (message.kind_case()) {
       case wire::Message::kUpdate:
-        executor.Update(std::move(packet.payload));
+        executor.Update(packet.payload);
         break;
       case wire::Message::kRun:
-        executor.Run(message.run().attempt(), std::move(packet.payload));
+        executor.Run(message.run().attempt(), packet.payload);
         break;
       case wire::Message::kCancel:
         executor.Cancel(message.cancel().attempt());

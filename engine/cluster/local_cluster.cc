@@ -31,7 +31,7 @@ class InProcessCluster final : public Cluster {
   }
   void Run(WorkerId /*worker*/, uint32_t /*generation*/, AttemptId attempt,
            std::string task) override {
-    executor_.Run(attempt, std::move(task));
+    executor_.Run(attempt, task);
   }
   void Cancel(WorkerId /*worker*/, uint32_t /*generation*/, AttemptId attempt) override {
     executor_.Cancel(attempt);

@@ -21,7 +21,7 @@ NodeBuilder::NodeBuilder(std::string_view name, Where where, FactoryId factory, 
     : node_(std::make_unique<Node>()) {
   node_->op.label = Label(name, where);
   node_->op.factory = factory;
-  node_->type = type;
+  node_->type = std::move(type);
 }
 
 NodeBuilder::~NodeBuilder() = default;
@@ -35,7 +35,7 @@ NodeInput& NodeBuilder::Shuffle(const NodeRef& input, Exchange exchange, Factory
   node_->op.takes_memory = exchange != Exchange::kRoundRobin;
   NodeInput& added = Read(input);
   added.exchange = exchange;
-  added.shuffled = shuffled;
+  added.shuffled = std::move(shuffled);
   added.writer = node_->op;
   added.writer.factory = writer;
   added.writer.takes_memory = true;

@@ -37,8 +37,8 @@ absl::Status DecodeRows(Context& context, std::vector<std::string> results,
   const std::unique_ptr<Batch> batch = collector.new_batch();
   const std::unique_ptr<Batch> part = collector.new_batch();
   for (std::string& result : results) {
-    const std::string owned = collector.has_views ? "" : std::move(result);
-    std::string_view blocks = collector.has_views ? Retain(context, std::move(result)) : owned;
+    std::string owned = std::move(result);  // Freed as soon as it is decoded.
+    std::string_view blocks = collector.has_views ? Retain(context, std::move(owned)) : owned;
     while (!blocks.empty() && wanted > 0) {
       WEIR_ASSIGN_OR_RETURN(const serde::Block block, serde::ConsumeBlock(blocks));
       WEIR_RETURN_IF_ERROR(batch->Decode({block}, {}));

@@ -97,9 +97,10 @@ std::unique_ptr<Operator> NewRecordSink(OperatorSetup& setup, const serde::TypeD
 }
 
 NodeRef RecordsNode(Where where, FactoryId source, RecordType type, std::string pattern) {
-  NodeRef node = FilesNode("ReadRecords", where, source, type, std::move(pattern),
+  NodeRef node = FilesNode("ReadRecords", where, source, std::move(type), std::move(pattern),
                            absl::DataLossError("not a Weir record file: it is empty"));
-  node->encoded_types.push_back({type.descriptor, absl::StrCat("the input of ", node->op.label)});
+  node->encoded_types.push_back(
+      {node->type.descriptor, absl::StrCat("the input of ", node->op.label)});
   return node;
 }
 

@@ -170,7 +170,7 @@ SourceLayout EncodeValues(Driver& driver, Batch& values, uint64_t partitions, Tr
 
 NodeRef FilesNode(std::string_view name, Where where, FactoryId factory, RecordType type,
                   std::string pattern, const absl::Status& if_empty) {
-  NodeBuilder builder(name, where, factory, type);
+  NodeBuilder builder(name, where, factory, std::move(type));
   Node& node = builder.node();
   node.input_pattern = pattern;
   node.lay_out = [pattern = std::move(pattern), if_empty](uint32_t partitions) {
@@ -209,9 +209,10 @@ NodeRef RangeNode(Where where, int64_t begin, int64_t end, std::optional<int64_t
 
 NodeRef ValuesNode(Where where, Driver& driver, RecordType type, FactoryId factory, Batch& values,
                    std::optional<int64_t> partitions) {
-  NodeBuilder builder("Parallelize", where, factory, type);
+  const serde::TypeDescriptor* descriptor = type.descriptor;
+  NodeBuilder builder("Parallelize", where, factory, std::move(type));
   Node& node = builder.node();
-  node.encoded_types.push_back({type.descriptor, absl::StrCat("the values of ", node.op.label)});
+  node.encoded_types.push_back({descriptor, absl::StrCat("the values of ", node.op.label)});
   if (partitions.has_value()) ChoosePartitions(*partitions, node);
   try {
     const uint64_t count = node.chosen_partitions > 0
@@ -221,7 +222,7 @@ NodeRef ValuesNode(Where where, Driver& driver, RecordType type, FactoryId facto
     node.lay_out = [layout = EncodeValues(driver, values, count, traffic)](uint32_t) {
       return layout;
     };
-    if (type.descriptor != nullptr) driver.NoteEncoded(*type.descriptor, "values", traffic);
+    if (descriptor != nullptr) driver.NoteEncoded(*descriptor, "values", traffic);
   } catch (const std::exception& error) {
     node.error = absl::InvalidArgumentError(
         absl::StrCat(node.op.label, ": a value cannot be encoded: ", error.what()));

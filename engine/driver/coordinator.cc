@@ -47,7 +47,7 @@ std::string OnWorker(const WorkerInfo& worker, const std::string& message) {
 void Coordinator::Declare(Stage stage, std::vector<StageId> parents) {
   const StageId id = stage.spec.id;
   const bool output_on_worker = stage.output_on_worker();
-  stages_.try_emplace(id, std::move(stage));
+  stages_.emplace(id, StageRun(std::move(stage)));
   Deliver(scheduler::StageDeclared{id, std::move(parents), output_on_worker});
 }
 

@@ -288,7 +288,7 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(const Options& options,
                                                       const std::vector<std::string>& argv) {
   WEIR_RETURN_IF_ERROR(CheckReportFolder(options.report));
   auto driver = std::make_unique<ThreadedDriver>(options);
-  const absl::Status started = driver->Start(argv);
+  absl::Status started = driver->Start(argv);
   if (started.ok()) return driver;
   // Otherwise an earlier run's report would pass for this one's.
   if (!options.report.empty()) {

@@ -162,9 +162,11 @@ Executor::Executor(ExecutorConfig config, PeerClient* peers, TaskDone task_done)
 
 Executor::~Executor() = default;
 
-void Executor::Update(std::string update) { impl_->Update(DecodeMessage<ExecutorUpdate>(update)); }
+void Executor::Update(const std::string& update) {
+  impl_->Update(DecodeMessage<ExecutorUpdate>(update));
+}
 
-void Executor::Run(AttemptId attempt, std::string task) {
+void Executor::Run(AttemptId attempt, const std::string& task) {
   impl_->Run(attempt, DecodeMessage<TaskSpec>(task));
 }
 

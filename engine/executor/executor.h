@@ -31,8 +31,8 @@ class Executor {
   ~Executor();
 
   // Applies a message from the driver that is not a task. Order matters, also relative to Run().
-  void Update(std::string update);
-  void Run(AttemptId attempt, std::string task);
+  void Update(const std::string& update);
+  void Run(AttemptId attempt, const std::string& task);
   // Does nothing if the attempt has ended.
   void Cancel(AttemptId attempt);
 

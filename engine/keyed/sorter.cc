@@ -83,7 +83,8 @@ absl::Status Sorter::Keep(Batch& batch) {
     key_reader_.Read(batch, keys_);
     size_t key_bytes = 0;
     if (!keys_.are_words()) {
-      for (const std::string_view key : keys_.views()) key_bytes += sizeof key + key.size();
+      for (const std::string_view key : keys_.views())
+        key_bytes += sizeof(std::string_view) + key.size();
     }
     key_bytes_per_row_ = sizeof(uint64_t) + key_bytes / batch.size();
   }

@@ -111,7 +111,7 @@ absl::StatusOr<Credentials> LoadCredentials(const std::string& folder) {
   std::string source = folder;
   if (folder.empty()) {
     WEIR_ASSIGN_OR_RETURN(source, DefaultFolder());
-    const absl::Status created = CreateCredentials(source);
+    absl::Status created = CreateCredentials(source);
     if (!created.ok() && !absl::IsAlreadyExists(created)) return created;
   }
   absl::StatusOr<Credentials> credentials = ReadParts(source);

@@ -103,12 +103,11 @@ Executor::~Executor() {
   impl_->stopping = true;
 }
 
-// NOLINTBEGIN(performance-unnecessary-value-param): the signatures are the real executor's.
-void Executor::Update(std::string update) { impl_->Record(update); }
+void Executor::Update(const std::string& update) { impl_->Record(update); }
 
-void Executor::Run(AttemptId attempt, std::string task) {
+void Executor::Run(AttemptId attempt, const std::string& task) {
   const absl::MutexLock lock(impl_->mu);
-  impl_->threads.emplace_back([impl = impl_.get(), attempt, task = std::move(task)] {
+  impl_->threads.emplace_back([impl = impl_.get(), attempt, task] {
     std::vector<char> handler_stack(size_t{64} << 10);
     stack_t stack = {.ss_sp = handler_stack.data(), .ss_size = handler_stack.size()};
     sigaltstack(&stack, nullptr);
@@ -119,7 +118,6 @@ void Executor::Run(AttemptId attempt, std::string task) {
     sigaltstack(&stack, nullptr);
   });
 }
-// NOLINTEND(performance-unnecessary-value-param)
 
 void Executor::Cancel(AttemptId attempt) {
   const absl::MutexLock lock(impl_->mu);
