@@ -36,6 +36,7 @@ struct Catalog {
   double text_bytes = 1;             // Of a row.
   std::vector<std::string> doubts;   // By column.
   std::vector<std::string> warnings;
+  std::shared_ptr<const std::string> rejects_reservation;
 };
 
 // Each fills in what follows `files`.

@@ -95,7 +95,12 @@ bool ParseStrictDouble(std::string_view text, void* out) {
   const std::string_view whole = TakeDigits(rest);
   if (text.starts_with('+') || (whole.size() > 1 && whole[0] == '0')) return false;
   const bool may_round = whole.size() > 16 || (whole.size() == 16 && whole > "9007199254740992");
-  return !(rest.empty() && may_round) && ParseFloat<double>(text, out);
+  const size_t exponent = rest.find_first_of("eE");
+  const bool loses_units = may_round && exponent == std::string_view::npos;
+  if (loses_units || !ParseFloat<double>(text, out)) return false;
+  // 1e-999 is too small, not zero.
+  return exponent == std::string_view::npos || *static_cast<double*>(out) != 0 ||
+         text.find_first_of("123456789") > text.find_first_of("eE");
 }
 
 bool ParseDecimal(std::string_view text, int precision, int scale, void* out) {
@@ -206,7 +211,8 @@ std::optional<Moment> ParseIso(std::string_view text) {
 std::optional<Moment> ParseFormatted(std::string_view text, const std::string& format,
                                      bool has_time) {
   absl::Time time;
-  if (format.empty() || text.starts_with("inf") || !absl::ParseTime(format, text, &time, nullptr)) {
+  if (format.empty() || text.starts_with("inf") || !absl::ParseTime(format, text, &time, nullptr) ||
+      time != absl::FromUnixMicros(absl::ToUnixMicros(time))) {
     return std::nullopt;
   }
   return Moment{absl::ToUnixMicros(time), has_time, format.contains("%Ez")};
@@ -214,9 +220,9 @@ std::optional<Moment> ParseFormatted(std::string_view text, const std::string& f
 
 std::optional<Moment> ParseMoment(std::string_view text, Order order, bool lenient,
                                   const Spelling& spelling) {
-  if (const auto moment = ParseFormatted(text, spelling.date_format, false)) return moment;
-  if (const auto moment = ParseFormatted(text, spelling.timestamp_format, true)) return moment;
-  if (const auto moment = ParseIso(text)) return moment;
+  // Once the user has given a format, no other spelling is guessed.
+  if (const auto moment = ParseIso(text); moment.has_value() || spelling.HasFormats())
+    return moment;
   std::optional<std::string> iso = TakeDate(text, order);
   if (!iso.has_value()) return std::nullopt;
   if (absl::ConsumePrefix(&text, " ") || absl::ConsumePrefix(&text, "T")) {
@@ -224,6 +230,12 @@ std::optional<Moment> ParseMoment(std::string_view text, Order order, bool lenie
     return time.has_value() ? ParseIso(absl::StrCat(*iso, " ", *time)) : std::nullopt;
   }
   return text.empty() ? ParseIso(*iso) : std::nullopt;
+}
+
+std::optional<Moment> ParseAsGiven(std::string_view text, const std::string& format,
+                                   const Spelling& spelling) {
+  return format.empty() ? ParseMoment(text, Order::kUnknown, true, spelling)
+                        : ParseFormatted(text, format, true);
 }
 
 bool PutDate(const std::optional<Moment>& moment, void* out) {
@@ -269,6 +281,14 @@ bool ParseStrict(std::string_view text, Kind kind, const Spelling& spelling, voi
              ParseStrictDouble(Respell(text, ',', 0, storage), out);
     case Kind::kGroupedNumber:
       return !text.starts_with("0,") && ParseStrictDouble(Respell(text, '.', ',', storage), out);
+    case Kind::kFormattedDate:
+      return PutDate(ParseFormatted(text, spelling.date_format, false), out);
+    case Kind::kFormattedTimestamp:
+    case Kind::kFormattedZonedTimestamp: {
+      const std::optional<Moment> moment = ParseFormatted(text, spelling.timestamp_format, true);
+      return moment.has_value() && moment->has_zone == (kind == Kind::kFormattedZonedTimestamp) &&
+             Put(moment->micros, out);
+    }
     case Kind::kTime:
       return ParseTime(text, false, out);
     default:
@@ -310,11 +330,11 @@ bool ParseDeclared(std::string_view text, const arrow::DataType& type, const Spe
       return ParseDecimal(text, decimal.precision(), decimal.scale(), out);
     }
     case Type::DATE32:
-      return PutDate(ParseMoment(text, Order::kUnknown, true, spelling), out);
+      return PutDate(ParseAsGiven(text, spelling.date_format, spelling), out);
     case Type::TIME64:
       return ParseTime(text, true, out);
     case Type::TIMESTAMP: {
-      const std::optional<Moment> moment = ParseMoment(text, Order::kUnknown, true, spelling);
+      const std::optional<Moment> moment = ParseAsGiven(text, spelling.timestamp_format, spelling);
       return moment.has_value() && Put(moment->micros, out);
     }
     default:
@@ -342,6 +362,17 @@ absl::StatusOr<Spelling> Spelling::From(const FormatOptions& options) {
       .date_format = TimeFormat(reader.Text("dateformat")),
       .timestamp_format = TimeFormat(reader.Text("timestampformat"))};
   WEIR_RETURN_IF_ERROR(reader.status());
+  // Abseil accepts other codes too, and ignores what they say.
+  const std::string formats =
+      absl::StrReplaceAll(spelling.date_format + " " + spelling.timestamp_format,
+                          {{"%%", ""}, {"%E4Y", ""}, {"%E*S", ""}, {"%Ez", ""}});
+  for (size_t at = formats.find('%'); at != std::string::npos; at = formats.find('%', at + 1)) {
+    if (std::string_view("ymdeHIMSpbBaAFT").contains(formats[at + 1])) continue;
+    return absl::UnimplementedError(
+        absl::StrCat("the code ", formats.substr(at, 2),
+                     " is not supported in dateformat and timestampformat; read the column as "
+                     "VARCHAR, and call strptime()"));
+  }
   if (spelling.decimal_point != spelling.thousands) return spelling;
   return absl::InvalidArgumentError("the options thousands and decimal_separator must differ");
 }
@@ -349,7 +380,7 @@ absl::StatusOr<Spelling> Spelling::From(const FormatOptions& options) {
 Kinds Classify(std::string_view text, Kinds candidates, const Spelling& spelling) {
   constexpr Kinds kNumbers = kPlainNumbers | Bit(Kind::kCommaDouble) | Bit(Kind::kGroupedNumber);
   text = absl::StripAsciiWhitespace(text);
-  const bool has_formats = !spelling.date_format.empty() || !spelling.timestamp_format.empty();
+  const bool has_formats = spelling.HasFormats();
   if (int64_t number = 0; !has_formats && text.size() < 16 && ParseShortInteger(text, number)) {
     return candidates & kNumbers &
            ~(spelling.may_have_decimal_commas ? 0 : Bit(Kind::kCommaDouble));
@@ -361,7 +392,7 @@ Kinds Classify(std::string_view text, Kinds candidates, const Spelling& spelling
     candidates &= Bit(Kind::kBoolean) | Bit(Kind::kDouble) | Bit(Kind::kCommaDouble);
     if (!std::string_view("tfni").contains(absl::ascii_tolower(text[0]))) return 0;
   }
-  std::array<char, 16> value;
+  alignas(double) std::array<char, 16> value;
   for (Kinds left = candidates; left != 0; left &= left - 1) {
     const auto kind = static_cast<Kind>(std::countr_zero(left));
     if (!ParseStrict(text, kind, spelling, value.data())) candidates &= ~Bit(kind);
@@ -379,14 +410,17 @@ TypeRef TypeOfKind(Kind kind) {
       return arrow::int64();
     case Kind::kHugeInteger:
       return arrow::decimal128(38, 0);
+    case Kind::kFormattedDate:
     case Kind::kDate:
     case Kind::kDayFirstDate:
     case Kind::kMonthFirstDate:
       return arrow::date32();
+    case Kind::kFormattedTimestamp:
     case Kind::kTimestamp:
     case Kind::kDayFirstTimestamp:
     case Kind::kMonthFirstTimestamp:
       return arrow::timestamp(arrow::TimeUnit::MICRO);
+    case Kind::kFormattedZonedTimestamp:
     case Kind::kZonedTimestamp:
       return arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
     case Kind::kTime:

@@ -18,6 +18,8 @@ inline constexpr std::string_view kUsualDelimiters = ",;\t|";
 struct Spelling {
   static absl::StatusOr<Spelling> From(const FormatOptions& options);
 
+  bool HasFormats() const { return !date_format.empty() || !timestamp_format.empty(); }
+
   char decimal_point = '.';
   char thousands = 0;
   bool may_have_decimal_commas = false;
@@ -32,7 +34,10 @@ enum class Kind : uint8_t {
   kInteger,
   kHugeInteger,
   kDouble,
-  kCommaDouble,  // 1,5
+  kCommaDouble,    // 1,5
+  kFormattedDate,  // These three follow the options dateformat and timestampformat.
+  kFormattedTimestamp,
+  kFormattedZonedTimestamp,
   kDate,
   kTimestamp,
   kZonedTimestamp,

@@ -139,6 +139,19 @@ TypeRef CanonicalType(const TypeRef& type) {
 
 TypeRef MergeTypes(const TypeRef& a, const TypeRef& b) {
   if (a->Equals(*b)) return a;
+  // Arrow's own merge refuses these, or gives a type that its cast then finds too narrow.
+  for (const auto& [one, other] : {std::pair(a, b), std::pair(b, a)}) {
+    constexpr int kIntegerDigits = 20;
+    if (one->id() == Type::DATE32 && other->Equals(arrow::timestamp(arrow::TimeUnit::MICRO)))
+      return other;
+    if (arrow::is_signed_integer(one->id()) && other->id() == Type::UINT64)
+      return arrow::decimal128(kIntegerDigits, 0);
+    if (arrow::is_integer(one->id()) && other->id() == Type::DECIMAL128) {
+      const auto& decimal = static_cast<const arrow::Decimal128Type&>(*other);
+      const int precision = std::max(decimal.precision(), kIntegerDigits + decimal.scale());
+      return precision > 38 ? nullptr : arrow::decimal128(precision, decimal.scale());
+    }
+  }
   const auto merged =
       arrow::field("", a)->MergeWith(arrow::field("", b), arrow::Field::MergeOptions::Permissive());
   return merged.ok() ? CanonicalType((*merged)->type()) : nullptr;

@@ -51,7 +51,11 @@ class Reading {
       record.follows_blank = std::exchange(follows_blank, is_blank);
       if (!is_blank) records_.push_back(std::move(record));
     }
-    quotes_mark_text_ = HasBareCell(0);
+    const auto needs_quotes = [](const Cell& cell) {
+      return cell.text.find_first_of(kUsualDelimiters) != std::string_view::npos;
+    };
+    quotes_mark_text_ = HasBareCell(0) ||
+                        (!records_.empty() && std::ranges::all_of(records_[0].cells, needs_quotes));
   }
 
   const CsvDialect& dialect() const { return dialect_; }

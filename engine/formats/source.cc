@@ -18,6 +18,7 @@
 #include "engine/formats/conform.h"
 #include "engine/formats/options.h"
 #include "engine/formats/partition_folders.h"
+#include "engine/formats/value_text.h"
 #include "engine/plan/node.h"
 
 namespace weir {
@@ -42,6 +43,21 @@ std::shared_ptr<arrow::Field> PlainField(const arrow::Field& field) {
   if (KindOf(field) == Kind::kList) type = arrow::list(children[0]);
   if (KindOf(field) == Kind::kStruct) type = arrow::struct_(children);
   return arrow::field(field.name(), std::move(type));
+}
+
+// A label has a type only if that writes it back as it is spelt, so that no two folders merge.
+Kinds KindOfLabel(const std::string& value) {
+  const Spelling spelling;
+  const Kinds kinds = Classify(value, kScalarKinds, spelling);
+  for (const Kind kind :
+       {Kind::kBoolean, Kind::kInteger, Kind::kDate, Kind::kTimestamp, Kind::kZonedTimestamp}) {
+    if ((kinds & Bit(kind)) == 0) continue;
+    ColumnBuilder column(arrow::field("", TypeOfKind(kind)), spelling);
+    std::string text;
+    if (column.Append(value)) AppendText(*column.View(), 0, text);
+    return text == value ? Bit(kind) : 0;
+  }
+  return 0;
 }
 
 class FileTable final : public TableSource {
@@ -178,8 +194,6 @@ class FileTable final : public TableSource {
   }
 
   absl::Status MakeSchema() {
-    constexpr Kinds kLabelKinds = Bit(Kind::kBoolean) | Bit(Kind::kInteger) | Bit(Kind::kDate) |
-                                  Bit(Kind::kTimestamp) | Bit(Kind::kZonedTimestamp);
     OptionReader options(catalog_.recipe.options);
     const bool has_partitions = options.Switch("hive_partitioning").value_or(true);
     const bool has_filename = options.Switch("filename").value_or(false);
@@ -197,10 +211,7 @@ class FileTable final : public TableSource {
       for (size_t hint = 0; const auto& [name, value] : partitions) {
         Evidence& evidence = paths.Field(name, true, hint);
         if (!value.has_value()) continue;
-        // A date such as 2024.01.02 stays as it is spelt, which is how a query would look for it.
-        evidence.Add(*value, value->contains('.') && !value->contains(':')
-                                 ? 0
-                                 : Classify(*value, kLabelKinds, {}));
+        evidence.Add(*value, KindOfLabel(*value));
         std::erase_if(labels_[index],
                       [&](const Label& outer) { return std::cmp_equal(outer.column, hint - 1); });
         labels_[index].push_back({static_cast<int>(hint - 1), *value});

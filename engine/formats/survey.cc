@@ -179,6 +179,21 @@ absl::Status Examine(Context& context, const SurveyPlan& plan,
   return absl::OkStatus();
 }
 
+// It could be another input of the query, which this source knows nothing of.
+absl::Status CheckIsNoOtherTable(const std::string& path) {
+  const absl::StatusOr<std::vector<InputFile>> files = ListInput(path);
+  if (!files.ok() || files->empty() || files->front().size == 0) return absl::OkStatus();
+  const auto old =
+      TableSource::Open({.patterns = {path}, .options = {{"hive_partitioning", "false"}}});
+  if (old.ok()) {
+    const std::vector<std::string> names = (*old)->schema()->field_names();
+    const bool is_empty_json =
+        names == std::vector<std::string>{"json"} && (*old)->estimated_rows() == 0;
+    if (is_empty_json || names == RejectsSchema()->field_names()) return absl::OkStatus();
+  }
+  return RefuseOutput(path, "it exists, and is no list of rejects; choose another path");
+}
+
 absl::Status WriteRejects(const Catalog& catalog, Context& context, TableOutput& output) {
   SurveyPlan plan = {
       .recipe = catalog.recipe, .span_bytes = Piece::kToTheEnd, .output = output.parameters()};
@@ -207,6 +222,8 @@ absl::Status SurveyTextFiles(Catalog& catalog, Context& context) {
           OptionReader(catalog.recipe.options).Text("rejects")) {
     WEIR_ASSIGN_OR_RETURN(rejects,
                           TableOutput::Stage({.path = *path}, RejectsSchema(), catalog.patterns));
+    WEIR_RETURN_IF_ERROR(CheckIsNoOtherTable(*path));
+    catalog.rejects_reservation = ReserveForRejects(*path);
   }
   SurveyPlan plan = {
       .recipe = catalog.recipe,

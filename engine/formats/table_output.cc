@@ -1,11 +1,12 @@
 #include "engine/formats/table_output.h"
 
 #include <algorithm>
-#include <numeric>
+#include <filesystem>
+#include <mutex>
 #include <optional>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -73,6 +74,28 @@ absl::StatusOr<std::vector<int>> FindPartitionColumns(const std::vector<std::str
   return columns;
 }
 
+std::string ResolvedPath(const std::string& path) {
+  std::error_code ignored;
+  if (ObjectStoreFor(path) != nullptr) return path;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+}
+
+struct Reservations {
+  static Reservations& Get() {
+    static absl::NoDestructor<Reservations> all;
+    return *all;
+  }
+
+  bool Hold(const std::string& path) {
+    const std::scoped_lock lock(mu);
+    std::erase_if(paths, [](const auto& entry) { return entry.second.expired(); });
+    return !paths.empty() && paths.contains(ResolvedPath(path));
+  }
+
+  std::mutex mu;
+  std::map<std::string, std::weak_ptr<const std::string>> paths;
+};
+
 class StagedTable final : public TableOutput {
  public:
   absl::Status Begin(const WriteRequest& request, const SchemaRef& schema,
@@ -85,6 +108,11 @@ class StagedTable final : public TableOutput {
       return absl::InvalidArgumentError(
           absl::StrCat("cannot append to the one file ", request.path,
                        "; end the path with a slash to write a folder of parts"));
+    }
+    if (Reservations::Get().Hold(request.path)) {
+      return RefuseOutput(
+          request.path,
+          "it lists the rejects of another read in this query; give each its own file");
     }
     schema_ = WithUniqueNames(*schema);
     WEIR_ASSIGN_OR_RETURN(partition_columns_, FindPartitionColumns(request.partition_by, *schema_));
@@ -203,6 +231,13 @@ absl::StatusOr<std::unique_ptr<TableOutput>> TableOutput::Stage(const WriteReque
   auto output = std::make_unique<StagedTable>();
   WEIR_RETURN_IF_ERROR(output->Begin(request, schema, std::move(inputs)));
   return output;
+}
+
+std::shared_ptr<const std::string> ReserveForRejects(const std::string& path) {
+  auto reserved = std::make_shared<const std::string>(ResolvedPath(path));
+  const std::scoped_lock lock(Reservations::Get().mu);
+  Reservations::Get().paths[*reserved] = reserved;
+  return reserved;
 }
 
 class PartsWriter::State {

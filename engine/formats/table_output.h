@@ -38,6 +38,9 @@ class TableOutput {
   virtual absl::StatusOr<int64_t> Commit(const std::vector<std::string>& results) = 0;
 };
 
+// While the result lives, this process refuses any other output to the path.
+std::shared_ptr<const std::string> ReserveForRejects(const std::string& path);
+
 // Has one file open at a time, so it starts a part whenever the partition changes.
 class PartsWriter {
  public:

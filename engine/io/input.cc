@@ -38,6 +38,7 @@ class Lister {
     if (info.kind == FileInfo::Kind::kFolder) {
       WEIR_ASSIGN_OR_RETURN(const std::vector<FolderEntry> entries, file_system_.List(path));
       for (const auto& [name, listed] : entries) {
+        if (name == kSuccessName) WEIR_RETURN_IF_ERROR(CheckHasAllParts(path));
         if (!IsHidden(name)) WEIR_RETURN_IF_ERROR(Add(Join(path, name), listed));
       }
       return absl::OkStatus();
@@ -92,6 +93,21 @@ class Lister {
   absl::StatusOr<FileInfo> Stat(const std::string& path,
                                 const std::optional<FileInfo>& known) const {
     return known.has_value() ? *known : file_system_.Stat(path);
+  }
+
+  // A partition may be dropped with its folder. Any other missing part is a loss.
+  absl::Status CheckHasAllParts(const std::string& folder) const {
+    const auto is_missing = [&](std::string_view name) {
+      return absl::IsNotFound(file_system_.Stat(Join(folder, name)).status());
+    };
+    const std::string text = file_system_.ReadAll(Join(folder, kSuccessName)).value_or("");
+    for (const auto& [name, size] : DecodeManifest(text, folder).value_or(Manifest())) {
+      if (!is_missing(name) || is_missing(name.substr(0, name.rfind('/') + 1))) continue;
+      return absl::DataLossError(absl::StrCat(folder, " lacks ", name, ", which its ", kSuccessName,
+                                              " lists; restore the part, or remove ", kSuccessName,
+                                              " to read the rest"));
+    }
+    return absl::OkStatus();
   }
 
   // The files of /proc claim to be empty, and would silently give no lines.

@@ -111,7 +111,7 @@ class StoreStaging final : public Staging {
   }
 
   absl::Status CheckStillOurs() const {
-    const absl::Status mark = store_.Stat(absl::StrCat(path_, "/", kDriverMark)).status();
+    absl::Status mark = store_.Stat(absl::StrCat(path_, "/", kDriverMark)).status();
     if (!absl::IsNotFound(mark)) return mark;
     return RefuseOutput(destination_, "a later run has begun to write to it; run one at a time");
   }

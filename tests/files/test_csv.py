@@ -69,6 +69,18 @@ def test_options(weir, put):
         ("a,b\n1,true\n", "all_varchar => true", [("1", "true")]),
         ("a\n01/02/2024\n", "dateformat => '%d/%m/%Y'", [(date(2024, 2, 1),)]),
         ("a\n20240201\n", "dateformat => '%Y%m%d'", [(date(2024, 2, 1),)]),
+        (
+            "a\n01/02/2024\n13/02/2024",
+            "dateformat => '%m/%d/%Y'",
+            [("01/02/2024",), ("13/02/2024",)],
+        ),
+        (
+            "a\n2024-01-02\n2024-01-25",
+            "dateformat => '%Y-%d-%m'",
+            [(date(2024, 1, 2),), (date(2024, 1, 25),)],
+        ),
+        ("a\n1.2.2024 10h\n", "timestampformat => '%m.%d.%Y %Hh'", [(datetime(2024, 1, 2, 10),)]),
+        ('"a,b"\n"12"\n', "header => true", [("12",)]),
         ("a;b\n1.234,5;1\n", "thousands => '.', decimal_separator => ','", [(1234.5, 1)]),
         ("a,b\n007,1.005\n", "types => {a: 'INT', b: 'DECIMAL(4,2)'}", [(7, Decimal("1.01"))]),
         ("1,x\n", "columns => {a: 'VARCHAR', b: 'VARCHAR'}", [("1", "x")]),
@@ -89,6 +101,7 @@ def test_wrong_options_are_refused(weir, put):
     put("f.csv", "a\n1\n")
     assert "no option heder; it has" in weir.error("FROM read_csv('f.csv', heder => true)")
     assert "one ASCII character" in weir.error("FROM read_csv('f.csv', delim => '::')")
+    assert "%j is not supported" in weir.error("FROM read_csv('f.csv', dateformat => '%Y-%j')")
     assert "declared for b" in weir.error("FROM read_csv('f.csv', types => {b: 'INT'})")
 
 
@@ -110,6 +123,9 @@ def test_inference_loses_nothing(weir, put):
         "9007199254740993 0.5": ["9007199254740993", "0.5"],
         "1 2.5 1e3 -inf": [1.0, 2.5, 1000.0, float("-inf")],
         "1e999 1": ["1e999", "1"],
+        "1e-999 1": ["1e-999", "1"],
+        "0e-9 1e-9": [0.0, 1e-9],
+        "12345678901234567.89": ["12345678901234567.89"],
         "1 NA 3": [1, None, 3],
         "NA NA": ["NA", "NA"],
         "TRUE false": [True, False],
@@ -199,7 +215,8 @@ SAVED = {
     "padded title": "Sales report,,,\n,,,\n" + CLEAN,
     "details": "Exported,today\nBy,me\n" + CLEAN,
     "trailing separator": CLEAN.replace("\n", ",\n"),
-    "separator line": "sep=|\nid|name|amount|day\n1|Lee, Ann|1234.5|2024/03/01\n2|Bob|-7.75|2024/3/15",
+    "separator line": "sep=|\nid|name|amount|day\n1|Lee, Ann|1234.5|2024/03/01\n"
+    "2|Bob|-7.75|2024/3/15",
     "european": "id;name;amount;day\n1;Lee, Ann;1234,5;01.03.2024\n2;Bob;-7,75;15.03.2024\n",
     "tabs": "id\tname\tamount\tday\n1\tLee, Ann\t1234.5\t1 Mar 2024\n2\tBob\t-7.75\t15 Mar 2024\n",
     "spaces": 'id, name, amount, day\n1, "Lee, Ann", 1234.5, 3/1/2024\n2, Bob, -7.75, 3/15/2024\n',
@@ -243,6 +260,22 @@ def test_a_query_that_does_not_fit_is_told_why(weir, put):
     assert "column b is read as text, because '(7.75)'" in weir.error("SELECT sum(b) FROM 'f.csv'")
     put("f.csv", "a,b\n")
     assert "no rows to infer types from" in weir.error("SELECT sum(b) FROM 'f.csv'")
+
+
+def test_rejects_replace_nothing_else(weir, put):
+    other = put("other.csv", "n\n1\n")
+    put("a.csv", "n\nx\n")
+    put("b.csv", "n\n2\n")
+
+    def read(name, rejects):
+        return f"FROM read_csv('{name}.csv', types => {{n: 'INT'}}, rejects => '{rejects}')"
+
+    twice = f"{read('a', 'bad.csv')} UNION ALL {read('b', './bad.csv')}"
+    assert "give each its own file" in weir.error(twice)
+    assert "give each its own file" in weir.error(f"COPY ({read('a', 'bad.csv')}) TO 'bad.csv'")
+    assert "no list of rejects" in weir.error(f"{read('a', 'other.csv')}, 'other.csv'")
+    assert other.read_text() == "n\n1\n"
+    assert weir.text(f"{read('a', 'bad.csv')}; {read('b', 'bad.csv')}") == "n\nn\n2\n"
 
 
 def test_rejects_are_listed_once_with_their_lines(weir, put, workers):

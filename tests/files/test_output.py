@@ -198,6 +198,23 @@ def test_modes(weir, tmp_path):
     assert files_in(tmp_path) == ["o/_SUCCESS", "o/day=4/part-00000.parquet"]
 
 
+def test_a_folder_stays_readable_and_whole(weir, tmp_path):
+    def write(values, mode="append"):
+        return f"COPY (FROM (VALUES {values}) t(n, z)) TO 'o' (PARTITION_BY z, MODE {mode})"
+
+    weir.text(write("(1, 'TRUE'), (2, 'true')"))
+    assert weir.rows("FROM 'o'") == [(1, "TRUE"), (2, "true")]
+    assert "n is INTEGER there and VARCHAR here" in weir.error(write("('x', 'true')"))
+    weir.text(write("(1, DATE '2024-01-01')", "replace"))
+    midnight = write("(2, TIMESTAMP '2024-01-01')", "replace_partitions")
+    assert "z is DATE there" in weir.error(midnight)
+    weir.text(write("(3, DATE '2024-01-02')"))
+    (tmp_path / "o/z=2024-01-01/part-00000.parquet").unlink()
+    assert "lacks z=2024-01-01/part-00000.parquet" in weir.error("FROM 'o'")
+    (tmp_path / "o/z=2024-01-01").rmdir()
+    assert weir.rows("SELECT n FROM 'o'") == [(3,)]
+
+
 def test_appends_at_once_all_arrive(weir, tmp_path):
     commands = [weir.command(f"COPY (SELECT {n} AS n) TO 'o/' (APPEND)") for n in range(6)]
     processes = [subprocess.Popen(command, cwd=tmp_path) for command in commands]

@@ -105,6 +105,14 @@ def test_schemas_merge_in_either_order(weir, save):
     assert weir.rows(query) == [(str(2**40),), ("x",)]
 
 
+def test_numbers_and_times_of_different_kinds_merge(weir, save):
+    day = date(2024, 3, 1)
+    save("a.parquet", {"d": [Decimal("1.25")], "u": pa.array([2**63], pa.uint64()), "t": [day]})
+    save("b.parquet", {"d": [2**62], "u": [-1], "t": [datetime(2024, 3, 2, 1)]})
+    want = [(1.25, 2**63, datetime(2024, 3, 1)), (2**62, -1, datetime(2024, 3, 2, 1))]
+    assert weir.rows("FROM '*.parquet'") == want
+
+
 def test_a_folder_from_spark(weir, save, put):
     save("d/zip=007/day=2024-03-01/part-0.parquet", {"n": [1]})
     save("d/zip=a%2Fb/day=__HIVE_DEFAULT_PARTITION__/part-0.parquet", {"n": [2]})

@@ -6,10 +6,12 @@
 #include "absl/strings/str_join.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
 #include "engine/dataset/context.h"
 #include "engine/dataset/input_patterns.h"
 #include "engine/driver/interrupt.h"
 #include "engine/executor/operator.h"
+#include "engine/formats/conform.h"
 #include "engine/formats/piece_reader.h"
 #include "engine/table/operators.h"
 #include "engine/table/table_batch.h"
@@ -74,6 +76,35 @@ class WriteSink final : public Operator {
   TableBatch held_;
 };
 
+// Refuses rows that could not be read together with those that the folder keeps. Its first part
+// stands for all.
+absl::Status CheckFitsFolder(const WriteRequest& request, const arrow::Schema& schema,
+                             const std::vector<int>& partition_columns) {
+  if (request.mode == WriteMode::kReplace) return absl::OkStatus();
+  const absl::StatusOr<std::vector<InputFile>> files = ListInput(request.path);
+  if (!files.ok() || files->empty()) return absl::OkStatus();
+  const std::string& part = files->front().path;
+  const auto old = TableSource::Open({.patterns = {part}});
+  if (!old.ok() || (*old)->estimated_rows() == 0) return absl::OkStatus();
+  const bool stores_types = !(*FormatOfPath(part))->open_text;
+  for (int column = 0; column < schema.num_fields(); ++column) {
+    const arrow::Field& field = *schema.field(column);
+    const int found = FindColumn(*(*old)->schema(), field.name());
+    if (found < 0) continue;
+    const TypeRef& had = (*old)->schema()->field(found)->type();
+    // A day and its midnight would be two folders for one partition.
+    const bool fits = std::ranges::contains(partition_columns, column)
+                          ? !arrow::is_temporal(had->id()) ||
+                                !arrow::is_temporal(field.type()->id()) || had->Equals(field.type())
+                          : !stores_types || MergeTypes(had, field.type()) != nullptr;
+    if (fits) continue;
+    return RefuseOutput(request.path, absl::StrCat("column ", field.name(), " is ", TypeName(*had),
+                                                   " there and ", TypeName(*field.type()),
+                                                   " here; cast it, or replace the folder"));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 TableNode Scan(std::string label, std::shared_ptr<const TableSource> source,
@@ -96,6 +127,7 @@ absl::StatusOr<int64_t> Write(Context& context, const TableNode& input,
   WEIR_ASSIGN_OR_RETURN(
       const std::unique_ptr<TableOutput> output,
       TableOutput::Stage(request, input.schema, internal::InputPatterns({input.node})));
+  WEIR_RETURN_IF_ERROR(CheckFitsFolder(request, *input.schema, output->partition_columns()));
   // Sorted rows give each partition few parts, and each task one open file.
   std::vector<SortKey> keys;
   for (const int column : output->partition_columns()) keys.push_back({.column = column});
