@@ -73,6 +73,8 @@ struct NodeInput {
   std::string (*choose_ranges)(const std::vector<std::string>& samples, uint32_t ranges) = nullptr;
   // A side of a join whose unmatched rows are dropped, so any number of tasks may read each row.
   bool repeatable = false;
+  // The node needs only so many first rows. Each writer's result is the uint64_t number it wrote.
+  std::optional<uint64_t> enough_rows;
 
   StageRef shuffle;  // Set by the planner, unless the shuffle is skipped.
 };

@@ -127,6 +127,8 @@ class Planner {
         layout.chosen = node.chosen_partitions > 0;
         layout.partitions =
             layout.chosen ? node.chosen_partitions : ShufflePartitions(layout.bytes);
+        WEIR_RETURN_IF_ERROR(TryFirstPartitions(node, node.inputs[0], layout.partitions));
+        if (node.layout) break;
         Shuffle(node, node.inputs[0], layout.partitions);
         break;
     }
@@ -222,6 +224,29 @@ class Planner {
     }
     WEIR_ASSIGN_OR_RETURN(const StageResult result, host_.RunAhead(Declare(std::move(built))));
     if (!node.layout) input.writer.parameters = input.choose_ranges(result.results, ranges);
+    return absl::OkStatus();
+  }
+
+  // Shuffles more and more of the input's first partitions, and keeps the run that yields enough
+  // rows. If none does, they have added less than a third to the work.
+  absl::Status TryFirstPartitions(Node& node, NodeInput& input, uint32_t partitions) {
+    if (!input.enough_rows.has_value()) return absl::OkStatus();
+    input.writer.partitions = partitions;
+    for (uint32_t end = 1; end <= input.node->layout->partitions / 4; end *= 8) {
+      BuiltStage built = Build(Stage::Kind::kShuffle, *input.node, input.writer, node);
+      built.stage.window.end = end;
+      const StageRef stage = Declare(std::move(built));
+      WEIR_ASSIGN_OR_RETURN(const StageResult result, host_.RunAhead(stage));
+      uint64_t total = 0;
+      for (const std::string& bytes : result.results) {
+        uint64_t rows = 0;
+        WEIR_RETURN_IF_ERROR(serde::DecodeValue(bytes, rows));
+        total += rows;
+      }
+      if (total < *input.enough_rows) continue;
+      if (input.shuffle == nullptr) input.shuffle = stage;
+      break;
+    }
     return absl::OkStatus();
   }
 

@@ -25,6 +25,8 @@ class Formula {
   // rows would make more than `most_bytes` of strings or lists.
   absl::StatusOr<bool> Compute(const TableBatch& batch, size_t most_bytes, Column& result);
 
+  bool is_column() const { return evaluator_ == nullptr; }
+
  private:
   std::vector<int> used_;
   std::unique_ptr<Evaluator> evaluator_;  // Null if the expression is a column.

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "arrow/scalar.h"
 #include "arrow/type.h"
 #include "engine/executor/narrow_operators.h"
@@ -56,7 +57,9 @@ class FormulaOperator : public BatchOperator {
         TableBatch::From(*part_).View(batch, begin, begin + count);
         rows = &TableBatch::From(*part_);
       }
-      WEIR_ASSIGN_OR_RETURN(const bool fits, Compute(*rows));
+      const absl::StatusOr<bool> computed = Compute(*rows);
+      if (!computed.ok()) return Annotate(computed.status(), spec_.label);
+      const bool fits = *computed;
       step_ = fits ? std::min(step_ + step_ / 8 + 1, kBatchRows) : count / 4 + 1;
       if (!fits) continue;
       WEIR_RETURN_IF_ERROR(Emit(*rows, emit));
@@ -117,9 +120,10 @@ class ProjectOperator final : public FormulaOperator {
  private:
   absl::StatusOr<bool> Compute(const TableBatch& batch) override {
     for (size_t i = 0; i < formulas_.size(); ++i) {
-      WEIR_ASSIGN_OR_RETURN(const bool fits,
-                            formulas_[i].Compute(batch, kMostResultBytes, out_.column(i)));
-      if (!fits) return false;
+      const absl::StatusOr<bool> fits =
+          formulas_[i].Compute(batch, kMostResultBytes, out_.column(i));
+      if (!fits.ok()) return Place(fits.status(), i);
+      if (!*fits) return false;
     }
     return true;
   }
@@ -127,6 +131,16 @@ class ProjectOperator final : public FormulaOperator {
   absl::Status Emit(const TableBatch& batch, BatchSink emit) override {
     out_.SetSize(batch.size());
     return out_.EmitInParts(emit);
+  }
+
+  // Says which of the expressions in the label failed. It lists no plain columns.
+  absl::Status Place(const absl::Status& error, size_t column) const {
+    const auto computed = [&](size_t count) {
+      return std::ranges::count(formulas_.begin(), formulas_.begin() + count, false,
+                                &Formula::is_column);
+    };
+    if (computed(formulas_.size()) == 1) return error;
+    return Annotate(error, absl::StrCat("expression ", computed(column + 1)));
   }
 
   std::vector<Formula> formulas_;

@@ -51,6 +51,7 @@ class FirstRowsSink final : public Operator {
   absl::Status Commit() override {
     WEIR_RETURN_IF_ERROR(writer_.Flush());
     WEIR_ASSIGN_OR_RETURN(task_.outcome.output, out_.Commit());
+    task_.outcome.result = serde::EncodeValue<uint64_t>(stats().traffic.rows);
     return absl::OkStatus();
   }
 
@@ -149,7 +150,8 @@ TableNode Limit(std::string label, const TableNode& input, int64_t offset,
                        count.has_value() ? static_cast<uint64_t>(offset) + *count : kAllRows);
   TableBuilder builder(std::move(label), kFactoryId<MakeOperator<LimitOperator>>, input.schema);
   builder.AddArgument(serde::EncodeValue(range));
-  builder.Gather(input, kFactoryId<MakeOperator<FirstRowsSink>>);
+  NodeInput& gathered = builder.Gather(input, kFactoryId<MakeOperator<FirstRowsSink>>);
+  if (count.has_value()) gathered.enough_rows = range.second;
   BoundSize(range.second - range.first, input, builder.node());
   return builder.Finish();
 }

@@ -235,6 +235,13 @@ def test_a_limit_stops_its_input_early(sql):
     assert max(each["rows"] for stage in report["stages"] for each in stage["by_operator"]) < 20_000
 
 
+def test_a_limit_reads_no_more_partitions_than_it_needs(weir):
+    assert weir.rows("FROM range(100000000000) WHERE range < 5 LIMIT 2") == [(0,), (1,)]
+    for first in (0, 100, 3_000_000, 19_999_999):
+        query = f"FROM range(20000000) WHERE range = 7 OR range > {first} + 7 LIMIT 2"
+        assert weir.rows(query) == [(i,) for i in (7, first + 8) if i < 20_000_000]
+
+
 def test_rows_that_are_partitioned_by_other_keys_are_shuffled_again(sql):
     sql.add("t", 20_000, "i % 5000 AS a, i % 4001 AS b", 4)
     groups = "(SELECT a, b, count(*) AS n FROM $t GROUP BY a, b)"
@@ -256,6 +263,7 @@ def test_rows_that_are_partitioned_by_other_keys_are_shuffled_again(sql):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        ("i, i::TINYINT, (i * 100)::TINYINT", "expression 2: "),
         ("ntile(0) OVER ()", "at least one tile"),
         ("quantile_cont(i, 1.5)", "from 0 to 1"),
         ("sum(i::VARCHAR)", "sum takes a number, and was given VARCHAR"),
