@@ -177,6 +177,7 @@ ERRORS = {
     "x * 2 FROM (VALUES (2000000000)) t(x)": ["2000000000 * 2", "INTEGER", "wider type"],
     "1e9::DECIMAL(12,1) * 1e9::DECIMAL(12,1)": ["1000000000.0 * 1000000000.0", "DECIMAL(18,2)"],
     "'a' + 1": ["'a' to DOUBLE"],
+    "x = 'NA' FROM (VALUES (1)) t(x) WHERE false": ["'NA' to INTEGER"],
     "sqrt(-4)": ["sqrt", "-4.0", "CASE"],
     "upper(1)": ["upper cannot take (INTEGER)", "(VARCHAR)"],
     "substring('a')": ["(VARCHAR, BIGINT, BIGINT) or (VARCHAR, BIGINT)"],

@@ -150,6 +150,15 @@ std::optional<Signature> BindOrder(Arguments operands) {
   return signature;
 }
 
+// `year = 'NA'` is a mistake in the query, so it fails where the query can still be shown.
+void CheckLiterals(Arguments operands) {
+  for (const ExpressionRef& operand : operands) {
+    if (IsCast(*operand) && IsStringLiteral(*operand->arguments[0])) {
+      CastVector({ToData(*operand->arguments[0]->literal)}, RowSet::All(1), operand->type);
+    }
+  }
+}
+
 template <Test kTest>
 Kernel Comparison(bool swapped, bool negated) {
   return [=](const Frame& frame) {
@@ -312,14 +321,14 @@ int CompareValues(const arrow::ArrayData& a, int64_t a_index, const arrow::Array
 
 void AddComparisons(FunctionTable& table) {
   constexpr Text kTwo = "value, value";
-  table.Add("=", kTwo, BindEquality, Comparison<Test::kEqual>(false, false));
-  table.Add("<>", kTwo, BindEquality, Comparison<Test::kEqual>(false, true));
-  table.Add("<", kTwo, BindOrder, Comparison<Test::kLess>(false, false));
-  table.Add(">", kTwo, BindOrder, Comparison<Test::kLess>(true, false));
-  table.Add("<=", kTwo, BindOrder, Comparison<Test::kLess>(true, true));
-  table.Add(">=", kTwo, BindOrder, Comparison<Test::kLess>(false, true));
-  table.Add("is_not_distinct_from", kTwo, BindEquality, NotDistinct);
-  table.Add("in", "value, candidate, ...", BindIn, Membership());
+  table.Add("=", kTwo, BindEquality, Comparison<Test::kEqual>(false, false)).check = CheckLiterals;
+  table.Add("<>", kTwo, BindEquality, Comparison<Test::kEqual>(false, true)).check = CheckLiterals;
+  table.Add("<", kTwo, BindOrder, Comparison<Test::kLess>(false, false)).check = CheckLiterals;
+  table.Add(">", kTwo, BindOrder, Comparison<Test::kLess>(true, false)).check = CheckLiterals;
+  table.Add("<=", kTwo, BindOrder, Comparison<Test::kLess>(true, true)).check = CheckLiterals;
+  table.Add(">=", kTwo, BindOrder, Comparison<Test::kLess>(false, true)).check = CheckLiterals;
+  table.Add("is_not_distinct_from", kTwo, BindEquality, NotDistinct).check = CheckLiterals;
+  table.Add("in", "value, candidate, ...", BindIn, Membership()).check = CheckLiterals;
   table.Add("greatest", "value, ...", BindExtreme,
             [](const Frame& frame) { return Extreme(frame, true); });
   table.Add("least", "value, ...", BindExtreme,

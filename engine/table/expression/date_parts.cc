@@ -185,16 +185,16 @@ int64_t CountSinceEpoch(Int128 count) {
 void AddEpochs(FunctionTable& table) {
   const auto seconds = +[](Moment at) {
     const Int128 micros = ToMicros(at);
-    return FitsInt64(micros) ? static_cast<double>(static_cast<int64_t>(micros)) / kMicrosPerSecond
-                             : static_cast<double>(micros / kMicrosPerSecond);
+    if (!FitsInt64(micros)) return static_cast<double>(at.days) * 86'400;  // Only a date is so far.
+    return static_cast<double>(static_cast<int64_t>(micros)) / kMicrosPerSecond;
   };
   AddOnDates(table, "epoch", seconds);
   AddOn<Time>(table, "epoch", seconds);
   table.Add("epoch", [](Interval span) {
     // Here a year has 365.25 days.
-    const int64_t days =
-        span.months / 12 * int64_t{365} + span.months % 12 * kDaysPerMonth + span.days;
-    return static_cast<double>(days * 86'400 + span.months / 12 * int64_t{21'600}) +
+    const int64_t years = span.months / 12;
+    const int64_t days = years * 365 + span.months % 12 * kDaysPerMonth + span.days;
+    return static_cast<double>(days * 86'400 + years * 21'600) +
            static_cast<double>(MicrosOf(span)) / kMicrosPerSecond;
   });
   table.Add("epoch_ms", [](Timestamp at) { return at.micros / 1000; });

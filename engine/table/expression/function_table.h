@@ -83,12 +83,12 @@ Data MapValues(const Frame& frame, Lambda&& lambda) {
 }
 
 template <class Lambda>
-Kernel PerValue(Lambda lambda) {
+Kernel PerValue(const Lambda& lambda) {
   if constexpr (std::is_empty_v<Lambda>) {
     // All of these share one instantiation of std::function.
     return +[](const Frame& frame) { return MapValues(frame, Lambda()); };
   } else {
-    return [lambda](const Frame& frame) mutable { return MapValues(frame, lambda); };
+    return [own = lambda](const Frame& frame) mutable { return MapValues(frame, own); };
   }
 }
 
@@ -100,11 +100,11 @@ class FunctionTable {
   // A function of single values, which is null if any of them is. The lambda's types are its
   // signature, but a zoned timestamp may stand for a plain one, and makes the result zoned too.
   template <class Lambda>
-  Overload& Add(std::string_view names, Lambda lambda) {
+  Overload& Add(std::string_view names, const Lambda& lambda) {
     return Add(names, SignatureOf(static_cast<Shape<Lambda>::Plain*>(nullptr)), PerValue(lambda));
   }
   template <class Lambda>
-  Overload& AddFallible(std::string_view names, Lambda lambda) {
+  Overload& AddFallible(std::string_view names, const Lambda& lambda) {
     Overload& overload = Add(names, lambda);
     overload.may_fail = true;
     return overload;

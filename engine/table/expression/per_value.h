@@ -193,6 +193,7 @@ struct Unwrap<std::optional<T>> {
 
 // Holds `compute(row)` for each of `rows`. The other rows are null, as is an empty optional.
 template <class Result, class Compute>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): an empty optional removes its row.
 [[gnu::always_inline]] inline Data MapRows(const TypeRef& type, RowSet rows, Compute compute) {
   using T = Unwrap<Result>::Type;
   const auto value = [&](int64_t row) -> T {

@@ -127,7 +127,7 @@ void AddExtractToStruct(FunctionTable& table) {
 // The pattern is the second argument, and the options are the last. Those from `required` on may be
 // left out: a group is then 0, and the options are empty.
 template <class Lambda>
-void AddWithDefaults(FunctionTable& table, Text names, size_t required, Lambda lambda) {
+void AddWithDefaults(FunctionTable& table, Text names, size_t required, const Lambda& lambda) {
   Overload& full = table.AddFallible(names, lambda);
   full.kernel = SkipRepeats(std::move(full.kernel));
   full.check = [](Arguments arguments) {

@@ -73,7 +73,7 @@ uint64_t Heads::Of(Text text) {
 
 RowSet SelectStartingWith(const Vector& texts, const RowSet& rows, Text prefix) {
   const Heads heads(texts);
-  const RowSet likely =
+  RowSet likely =
       rows.Where([=, head = Heads::Of(prefix), mask = Heads::Mask(prefix.size())](int64_t row) {
         return ((heads[row] & mask) == head) > (heads.texts[row].size() < prefix.size());
       });

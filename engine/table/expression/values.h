@@ -60,8 +60,9 @@ class ExpressionError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The parts come by value, so that a loop that may fail can keep them in registers.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void Fail(Parts... parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void Fail(Parts... parts) {  // NOLINT(performance-*)
   throw ExpressionError(absl::StrCat(parts...));
 }
 

@@ -32,7 +32,7 @@ ArrayRef Json(const TypeRef& type, const std::string& json) {
 ExpressionRef Number(std::string_view digits) { return NumberLiteral(digits).value(); }
 
 template <class... Arguments>
-ExpressionRef Make(std::string_view function, Arguments... arguments) {
+ExpressionRef Make(std::string_view function, const Arguments&... arguments) {
   return Call(function, {arguments...}).value();
 }
 
@@ -42,7 +42,7 @@ absl::StatusOr<ArrayRef> Evaluate(const ExpressionRef& expression,
   for (const ArrayRef& column : columns) data.push_back(column->data());
   const auto result = Evaluator::Make(expression).value()->Evaluate(data, columns[0]->length());
   if (!result.ok()) return result.status();
-  const ArrayRef array = arrow::MakeArray(*result);
+  ArrayRef array = arrow::MakeArray(*result);
   EXPECT_EQ(array->ValidateFull().ToString(), "OK");
   EXPECT_TRUE(array->type()->Equals(expression->type));
   EXPECT_EQ(array->length(), columns[0]->length());
