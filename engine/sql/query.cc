@@ -6,9 +6,14 @@
 namespace weir::sql {
 namespace {
 
-absl::StatusOr<TableNode> Compile(Context& context, const Definition& table, Typing typing,
-                                  Sources& sources) {
-  TableNode lowered;
+struct Compiled {
+  TableNode table;
+  bool needs_certain_types = false;
+};
+
+absl::StatusOr<Compiled> Compile(Context& context, const Definition& table, Typing typing,
+                                 Sources& sources) {
+  Compiled compiled;
   WEIR_RETURN_IF_ERROR(Catch("", [&] {
     QueryPlan query;
     Binder binder(context, sources, query);
@@ -16,15 +21,21 @@ absl::StatusOr<TableNode> Compile(Context& context, const Definition& table, Typ
     if (!typing.keeps_null_type) binder.ReplaceNullType(query.result);
     PushFilters(query);
     PruneColumns(query);
-    lowered = Lower(query);
+    compiled = {Lower(query),
+                typing.certain || query.shows_types || (typing.is_written && query.stops_early)};
   }));
-  WEIR_RETURN_IF_ERROR(lowered.node->error);
-  return lowered;
+  WEIR_RETURN_IF_ERROR(compiled.table.node->error);
+  return compiled;
 }
 
 // Whether other columns or types could cure it.
 bool IsAboutColumns(const absl::Status& error) {
   return !absl::IsNotFound(error) && !absl::IsUnimplemented(error);
+}
+
+// A cast or an overflow may stop a job before a scan meets the row that refutes its guess.
+bool MayComeOfGuess(const absl::Status& error) {
+  return IsWrongGuess(error) || absl::IsInvalidArgument(error) || absl::IsOutOfRange(error);
 }
 
 }  // namespace
@@ -33,16 +44,16 @@ absl::Status WithPlan(Context& context, const Definition& table, Typing typing,
                       absl::FunctionRef<absl::Status(const TableNode&)> action) {
   Sources sources;
   while (true) {
-    const absl::StatusOr<TableNode> plan = Compile(context, table, typing, sources);
+    const absl::StatusOr<Compiled> plan = Compile(context, table, typing, sources);
     if (!plan.ok()) {
       if (!IsAboutColumns(plan.status())) return plan.status();
-      if (!sources.MayLackColumns()) {
+      if (!sources.MayLackColumns() && !(IsAboutTypes(plan.status()) && sources.HasGuess())) {
         sources.WarnOfDoubts();
         return plan.status();
       }
-    } else if (!typing.certain || !sources.HasGuess()) {
-      absl::Status status = action(*plan);
-      if (!IsWrongGuess(status) || !sources.HasGuess()) return status;
+    } else if (!plan->needs_certain_types || !sources.HasGuess()) {
+      absl::Status status = action(plan->table);
+      if (!MayComeOfGuess(status) || !sources.HasGuess()) return status;
     }
     WEIR_RETURN_IF_ERROR(sources.Survey(context));
   }

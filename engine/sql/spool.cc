@@ -88,12 +88,12 @@ class PageSink final : public Operator {
 };
 
 template <typename SinkOperator>
-absl::Status RunSink(Context& context, const NodeRef& input, std::string label,
-                     std::string parameters, PartitionWindow window,
+absl::Status RunSink(Context& context, const NodeRef& input, const std::string& label,
+                     const std::string& parameters, PartitionWindow window,
                      absl::FunctionRef<absl::Status(std::string_view)> take) {
   const NodeRef sink = Seal({.op = {.factory = kFactoryId<MakeOperator<SinkOperator>>,
-                                    .label = std::move(label),
-                                    .parameters = std::move(parameters)},
+                                    .label = label,
+                                    .parameters = parameters},
                              .inputs = {{.node = input}}});
   const auto deliver = [&](Context&, const std::vector<std::string>& results) {
     for (const std::string& result : results) WEIR_RETURN_IF_ERROR(take(result));

@@ -53,6 +53,10 @@ WriteRequest WriteRequestOf(const Statement& copy) {
     } else if (name == "mode") {
       set_mode(OrFail(OneValue(option).span, ParseWriteMode(OneValue(option).text)));
     } else if (name == "append" || name == "overwrite") {
+      if (name == "overwrite" && !IsOn(option)) {
+        Unsupported(option.name.span, "OVERWRITE false",
+                    "an output is replaced, unless you APPEND");
+      }
       if (IsOn(option)) set_mode(name == "append" ? WriteMode::kAppend : WriteMode::kReplace);
     } else if (name == "overwrite_or_ignore") {
       Unsupported(option.name.span, "OVERWRITE_OR_IGNORE", "use MODE replace_partitions");
@@ -122,11 +126,11 @@ absl::Status RunScript(Context& context, std::string text, ResultPrinter& printe
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Statement& statement = script->statements[i];
     const bool describes = statement.kind == Statement::Kind::kDescribe;
-    const absl::Status status =
-        WithPlan(context, {QueryText{script, statement.query, {}}}, {.certain = describes},
-                 [&](const TableNode& table) {
-                   return RunStatement(context, statement, table, outputs[i], printer);
-                 });
+    const absl::Status status = WithPlan(
+        context, {QueryText{script, statement.query, {}}},
+        {.certain = describes, .is_written = outputs[i].has_value()}, [&](const TableNode& table) {
+          return RunStatement(context, statement, table, outputs[i], printer);
+        });
     if (status.ok()) continue;
     return outputs.size() == 1 ? status : Annotate(status, absl::StrCat("statement ", i + 1));
   }

@@ -76,7 +76,7 @@ absl::StatusOr<int64_t> Table::Write(std::string path) const {
 }
 
 absl::StatusOr<int64_t> Table::Write(const WriteRequest& request) const {
-  return Act<int64_t>(*context_, *definition_, {}, [&](const TableNode& table) {
+  return Act<int64_t>(*context_, *definition_, {.is_written = true}, [&](const TableNode& table) {
     return weir::Write(*context_, table, request);
   });
 }

@@ -133,6 +133,21 @@ def test_a_type_that_changes_late_is_planned_again(weir):
     assert listing(weir, "DESCRIBE 'v.csv'")[0]["column_type"] == "DOUBLE"
 
 
+@pytest.mark.parametrize(
+    ("query", "result"),
+    [
+        ("FROM t WHERE code LIKE 'A%'", "A12"),
+        ("FROM t WHERE code = 'A12'", "A12"),
+        ("SELECT code FROM t, (SELECT 'A12' AS wanted) WHERE code = wanted", "A12"),
+        ("SELECT DISTINCT typeof(code) FROM t", "VARCHAR"),
+        ("FROM t LIMIT 1", "100"),
+    ],
+)
+def test_a_query_does_not_depend_on_a_wrong_guess(weir, query, result):
+    (weir.folder / "t.csv").write_text("code\n" + "100\n" * 300_000 + "A12\n" + "100\n" * 300_000)
+    assert weir.rows(f"WITH t AS (FROM 't.csv') {query}") == [(result,)]
+
+
 def test_a_key_that_is_first_seen_late_is_found(weir):
     (weir.folder / "a.jsonl").write_text(
         '{"a":1}\n' * 300_000 + '{"a":2,"b":7}\n' + '{"a":1}\n' * 300_000

@@ -38,6 +38,7 @@ SELECT team, age, count(DISTINCT (id, age)) FROM people WHERE (team, age) <> (20
 SELECT median(id) OVER (PARTITION BY team), count(DISTINCT age) OVER () FROM people
 SELECT t, 'a' IN t.tags, team NOT IN [10, NULL] FROM teams t,
 SELECT id FROM people UNION ALL SELECT title FROM teams
+FROM texts WHERE word IN (SELECT '6') AND word::INT > 1
 FROM range(4)
 FROM range(10, -5, -4) AS r(i) WHERE i BETWEEN -2 AND 6
 FROM generate_series(1, 9, 4)

@@ -10,6 +10,7 @@ import pytest
 from tests.sql import oracle
 from tests.sql.random_queries import Generator
 from tests.sql.random_tables import make_table, write_table
+from tests.sql.weir_cli import QueryError
 
 SMALL = {"large": 150, "medium": 40, "small": 6, "empty": 0}
 BIG = {"large": 80_000, "medium": 30_000, "small": 6, "empty": 0}
@@ -41,7 +42,9 @@ def check_agreement(weir, seeds, sizes, files, groups, *flags):
     texts = [re.sub(r"\$(\w+)", r"'\1/*.parquet'", query.text) for _, query, _ in cases]
     found = []
     for (seed, query, want), got in zip(cases, weir.tables(texts, *flags), strict=True):
-        if problem := oracle.difference(connection, got, want, query.ordered_by, query.inexact):
+        if isinstance(got, QueryError) and "one group's list is larger" in str(got):
+            assert sizes is BIG  # It must fit in a task's memory.
+        elif problem := oracle.difference(connection, got, want, query.ordered_by, query.inexact):
             found.append(f"seed {seed}: {problem}\n{query.text}")
     assert not found, "\n\n".join(found)
 

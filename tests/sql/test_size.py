@@ -34,6 +34,8 @@ def test_nesting_beyond_the_limit(weir, shape):
         ("SELECT 1" + " EXCEPT SELECT 2" * 5000, "nested more than"),
         ("FROM range(1)" + ", range(1)" * 5000, "operators in a row"),
         ("SELECT 1::INT" + "[]" * 5000, "a type may be nested"),
+        (f"SELECT {'[' * 900}1{']' * 900}", "a type may be nested"),
+        ("SELECT {a: s, b: s} AS s FROM (" * 30 + "FROM range(1) t(s)" + ")" * 30, "100000 parts"),
         (
             "SELECT range AS a0"
             + "".join(f", a{i} + a{i} AS a{i + 1}" for i in range(60))
@@ -42,7 +44,7 @@ def test_nesting_beyond_the_limit(weir, shape):
         ),
         (f"SELECT {'(' * 60}range{' BETWEEN 0 AND 1)::INT' * 60} FROM range(1)", "too large"),
     ],
-    ids=["joins", "set operations", "tables", "types", "aliases", "between"],
+    ids=["joins", "set operations", "tables", "types", "lists", "structs", "aliases", "between"],
 )
 def test_other_excesses(weir, query, message):
     assert message in weir.error(query)
@@ -70,6 +72,11 @@ LONG = {
 def test_long_lists(weir, shape):
     query, result = LONG[shape]
     assert weir.rows(query) == [(result,)]
+
+
+def test_the_deepest_type(weir):
+    query = f"SELECT DISTINCT {'[' * 32}range{']' * 32} AS a FROM range(1) ORDER BY a"
+    assert weir.text(query) == f"a\n{'[' * 32}0{']' * 32}\n"
 
 
 def test_five_thousand_columns(weir):

@@ -9,6 +9,8 @@
 #include "arrow/scalar.h"
 #include "arrow/type.h"
 #include "engine/sql/bind/block.h"
+#include "engine/sql/syntax/types.h"
+#include "engine/table/expression/evaluator.h"
 
 namespace weir::sql {
 namespace {
@@ -34,6 +36,32 @@ ExpressionRef ReadClock(std::string_view name, absl::Time now) {
   }
   return Literal(std::make_shared<arrow::TimestampScalar>(absl::ToUnixMicros(now),
                                                           arrow::TimeUnit::MICRO, "UTC"));
+}
+
+ExpressionRef WithinLimits(ExpressionRef value, Span span) {
+  CheckTypeSize(*value->type, span);
+  return value;
+}
+
+// Refuses at once a string that is compared with a value of a type that it cannot take.
+void CheckComparedStrings(const Expr& call, const Expressions& operands) {
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (call.arguments[i]->kind != kString) continue;
+    const auto test = Call("=", {operands[i == 0 ? 1 : 0], operands[i]});
+    if (!test.ok() || !IsCall(*test, "=")) continue;
+    const ExpressionRef& text = (*test)->arguments[1];
+    if (!IsCall(text, "cast")) continue;
+    OrFail(call.span, OrFail(call.span, Evaluator::Make(text))->Evaluate({}, 1));
+  }
+}
+
+// So that a near name is not suggested for one that is right in DuckDB.
+bool IsKnownElsewhere(std::string_view function) {
+  constexpr std::string_view kNames =
+      " approx_count_distinct approx_quantile bit_and bit_or corr count_if covar_pop covar_samp "
+      "entropy "
+      "format histogram kurtosis mad mode nth_value printf product random skewness uuid ";
+  return kNames.contains(absl::StrCat(" ", function, " "));
 }
 
 ExpressionRef FieldOf(const ExpressionRef& value, const Name& field) {
@@ -93,9 +121,8 @@ ExpressionRef Block::BindOutput(size_t index, Rules rules) {
   rules.aliases = index;
   rules.prefers_aliases = false;
   const size_t loose = loose_.size();
-  const ExpressionRef value = output.value != nullptr
-                                  ? Bind(*output.value, rules)
-                                  : UseColumn(output.column, output.name, rules);
+  ExpressionRef value = output.value != nullptr ? Bind(*output.value, rules)
+                                                : UseColumn(output.column, output.name, rules);
   if (!output.field.has_value()) return value;
   return AsKey(FieldOf(value, {*output.field, output.name.span}), loose);
 }
@@ -124,7 +151,7 @@ ExpressionRef Block::BindNode(const Expr& value, const Rules& rules) {
     case kOperator:
       return BindOperator(value, rules);
     case kFunction:
-      return BindFunction(value, rules);
+      return WithinLimits(BindFunction(value, rules), value.span);
     case kNamed:
       Unsupported(value.span, "a named argument of this function");
     case kCast:
@@ -166,7 +193,7 @@ ExpressionRef Block::BindWholeRow(const Name& table, const Rules& rules) {
     fields.push_back(StringLiteral(entry.name));
     fields.push_back(UseColumn(entry.id, table, rules));
   }
-  return OrFail(table.span, Call("struct_pack", std::move(fields)));
+  return WithinLimits(OrFail(table.span, Call("struct_pack", std::move(fields))), table.span);
 }
 
 void Block::FailUnknownColumn(const Expr& value, const Rules& rules) const {
@@ -218,6 +245,10 @@ ExpressionRef Block::UseColumn(ColumnId id, const Name& name, const Rules& rules
 
 ExpressionRef Block::BindOperator(const Expr& call, const Rules& rules) {
   Expressions arguments = BindAll(call.arguments, rules);
+  if (call.text == "in" || call.text == "between" ||
+      std::ranges::contains(kComparisons, call.text)) {
+    CheckComparedStrings(call, arguments);
+  }
   if (call.text == "between") {
     // Binding it again counts toward the limit on a query's size.
     const ExpressionRef again = Bind(*call.arguments[0], rules);
@@ -242,6 +273,7 @@ ExpressionRef Block::BindFunction(const Expr& call, const Rules& rules) {
   const bool aggregate = std::ranges::contains(AggregateNames(), call.text);
   const bool window = std::ranges::contains(WindowNames(), call.text);
   if (!aggregate && !window && call.text != "unnest" && !IsScalarFunction(call.text)) {
+    if (IsKnownElsewhere(call.text)) Unsupported(name.span, "the function " + call.text);
     std::vector<std::string_view> names = {"unnest"};
     for (const auto known : {AggregateNames(), WindowNames(), FunctionNames()}) {
       names.append_range(known);
@@ -258,6 +290,7 @@ ExpressionRef Block::BindFunction(const Expr& call, const Rules& rules) {
                                  " is not an aggregate, so it cannot have DISTINCT, "
                                  "ORDER BY, FILTER or OVER"));
   }
+  binder_.query().shows_types |= call.text == "typeof";
   if (call.text == "unnest") return BindUnnest(call, rules);
   if (call.text != "struct_pack") {
     return OrFail(call.span, Call(call.text, BindAll(call.arguments, rules)));

@@ -231,7 +231,7 @@ void Binder::AlignTypes(std::vector<Relation>& operands, Span span) {
     const auto is_text = [](const auto& value) { return value->type->id() == arrow::Type::STRING; };
     if (!type.ok() && std::ranges::any_of(values, is_text)) type = arrow::utf8();
     if (!type.ok()) {
-      throw QueryError(span, Annotate(type.status(), "column " + operands[0].columns[i].name));
+      FailOverTypes(span, Annotate(type.status(), "column " + operands[0].columns[i].name));
     }
     types.push_back(*type);
   }

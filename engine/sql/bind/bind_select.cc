@@ -275,6 +275,7 @@ class SelectBinder {
       }
       plan_ = MakePlan(std::move(sort), std::move(plan_));
     }
+    binder_.query().stops_early |= limit.count.has_value();
     if (limit.offset > 0 || limit.count.has_value()) plan_ = MakePlan(limit, std::move(plan_));
   }
 

@@ -66,6 +66,7 @@ class Binder {
   Binder(Context& context, Sources& sources, QueryPlan& query)
       : context_(context), sources_(sources), query_(query) {}
 
+  QueryPlan& query() { return query_; }
   Columns& columns() { return query_.columns; }
   absl::Time now() const { return now_; }
 

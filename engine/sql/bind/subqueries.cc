@@ -94,14 +94,19 @@ void Block::Filter(const ExpressionRef& condition, PlanPtr& plan) {
   Expressions early;
   Expressions late;
   for (const ExpressionRef& test : Conjuncts(condition)) {
-    (std::ranges::any_of(ColumnsOf(test), is_membership) ? late : early).push_back(test);
+    const std::optional<Equality> sides = AsEquality(test);
+    const bool may_join =
+        sides && !ColumnsOf(sides->left).empty() && !ColumnsOf(sides->right).empty();
+    const bool guarded = !late.empty() && !may_join && MayFail(*test);
+    (guarded || std::ranges::any_of(ColumnsOf(test), is_membership) ? late : early).push_back(test);
   }
   for (const ExpressionRef& test : early) Attach(test, plan);
   plan = MakeFilter(std::move(early), std::move(plan));
   for (const ExpressionRef& test : late) {
     if (!IsColumn(test) || !is_membership(test->column)) {
       Attach(test, plan);
-      plan = MakeFilter({test}, std::move(plan));
+      if (plan->As<op::Filter>() == nullptr) plan = MakePlan(op::Filter{}, std::move(plan));
+      plan->As<op::Filter>()->conditions.push_back(test);
       continue;
     }
     const Subquery& subquery = subqueries_.at(test->column);

@@ -142,6 +142,8 @@ struct QueryPlan {
   Columns columns;
   std::deque<SharedPlan> shared;  // Each reads only earlier ones.
   Relation result;
+  bool shows_types = false;  // It calls typeof().
+  bool stops_early = false;  // It has a LIMIT with no order.
 };
 
 // Moves each filter as near to the files as it can go, and orders joins.

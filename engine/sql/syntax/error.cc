@@ -12,6 +12,7 @@ namespace weir::sql {
 namespace {
 
 constexpr size_t kContextBytes = 60;
+constexpr std::string_view kTypesPayload = "weir/sql-types";
 
 std::string Shown(std::string_view text) {
   return Printable(absl::StrReplaceAll(text, {{"\t", " "}, {"\r", ""}}));
@@ -47,6 +48,13 @@ void Unsupported(Span span, std::string_view what, std::string_view advice) {
   throw QueryError(span, absl::UnimplementedError(absl::StrCat(
                              what, " is not supported", advice.empty() ? "" : "; ", advice)));
 }
+
+void FailOverTypes(Span span, absl::Status error) {
+  error.SetPayload(kTypesPayload, absl::Cord());
+  throw QueryError(span, std::move(error));
+}
+
+bool IsAboutTypes(const absl::Status& error) { return error.GetPayload(kTypesPayload).has_value(); }
 
 absl::Status Catch(std::string_view text, absl::FunctionRef<void()> body) {
   try {

@@ -32,9 +32,13 @@ struct QueryError : std::runtime_error {
 // `what` is "ROLLUP", say.
 [[noreturn]] void Unsupported(Span span, std::string_view what, std::string_view advice = "");
 
+// For the refusal of a function, a cast or the like, which other types might avoid.
+[[noreturn]] void FailOverTypes(Span span, absl::Status error);
+bool IsAboutTypes(const absl::Status& error);
+
 template <typename T>
 T OrFail(Span span, absl::StatusOr<T> result) {
-  if (!result.ok()) throw QueryError(span, std::move(result).status());
+  if (!result.ok()) FailOverTypes(span, std::move(result).status());
   return *std::move(result);
 }
 

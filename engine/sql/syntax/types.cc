@@ -1,7 +1,5 @@
 #include "engine/sql/syntax/types.h"
 
-#include <algorithm>
-
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -15,6 +13,7 @@ namespace weir::sql {
 namespace {
 
 constexpr int kMaxTypeDepth = 32;
+constexpr int kMaxTypeParts = 100'000;
 
 struct PlainType {
   std::string_view names;
@@ -84,7 +83,7 @@ TypeRef Decimal(Span span, const std::vector<TypeSyntax>& arguments) {
 TypeRef Struct(Span span, const std::vector<TypeSyntax>& arguments) {
   arrow::FieldVector fields;
   absl::flat_hash_set<std::string> seen;
-  for (const auto& [type, label, spelling, depth] : arguments) {
+  for (const auto& [type, label, spelling] : arguments) {
     if (type == nullptr || label.text.empty()) break;
     if (!seen.insert(absl::AsciiStrToLower(label.text)).second) {
       Fail(label.span, absl::StrCat("the struct has two fields named ", label.text));
@@ -105,14 +104,20 @@ TypeRef Map(Span span, const std::vector<TypeSyntax>& arguments) {
   return arrow::map(arguments[0].type, arguments[1].type);
 }
 
-int Deeper(int depth, Span span) {
-  if (depth == kMaxTypeDepth) {
-    Fail(span, absl::StrCat("a type may be nested ", kMaxTypeDepth, " levels deep at most"));
+void CheckPart(const arrow::DataType& type, int depth, int& parts, Span span) {
+  if (depth > kMaxTypeDepth || ++parts > kMaxTypeParts) {
+    Fail(span, absl::StrCat("a type may be nested ", kMaxTypeDepth, " levels deep, and have ",
+                            kMaxTypeParts, " parts, at most"));
   }
-  return depth + 1;
+  for (const auto& field : type.fields()) CheckPart(*field->type(), depth + 1, parts, span);
 }
 
 }  // namespace
+
+void CheckTypeSize(const arrow::DataType& type, Span span) {
+  int parts = 0;
+  CheckPart(type, 0, parts, span);
+}
 
 TypeSyntax NamedType(const Name& name, const std::vector<TypeSyntax>& arguments) {
   TypeSyntax named = {.spelling = absl::AsciiStrToUpper(name.text)};
@@ -130,9 +135,9 @@ TypeSyntax NamedType(const Name& name, const std::vector<TypeSyntax>& arguments)
       Fail(name.span, absl::StrCat("the type ", name.text, " takes no arguments"));
     }
   }
+  CheckTypeSize(*named.type, name.span);
   std::vector<std::string> parts;
-  for (const auto& [type, label, spelling, depth] : arguments) {
-    named.depth = std::max(named.depth, Deeper(depth, name.span));
+  for (const auto& [type, label, spelling] : arguments) {
     parts.push_back(type == nullptr      ? label.text
                     : label.text.empty() ? spelling
                                          : absl::StrCat(QuoteName(label.text), " ", spelling));
@@ -142,9 +147,9 @@ TypeSyntax NamedType(const Name& name, const std::vector<TypeSyntax>& arguments)
 }
 
 TypeSyntax ListType(const TypeSyntax& element, Span span) {
-  return {.type = arrow::list(element.type),
-          .spelling = element.spelling + "[]",
-          .depth = Deeper(element.depth, span)};
+  const TypeRef list = arrow::list(element.type);
+  CheckTypeSize(*list, span);
+  return {.type = list, .spelling = element.spelling + "[]"};
 }
 
 }  // namespace weir::sql

@@ -12,8 +12,10 @@ struct TypeSyntax {
   TypeRef type;  // Null for a number.
   Name label;    // A field's name, or the number.
   std::string spelling;
-  int depth = 0;
 };
+
+// Fails if it is too deep or too large.
+void CheckTypeSize(const arrow::DataType& type, Span span);
 
 TypeSyntax NamedType(const Name& name, const std::vector<TypeSyntax>& arguments);
 TypeSyntax ListType(const TypeSyntax& element, Span span);
