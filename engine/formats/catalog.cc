@@ -176,8 +176,8 @@ void ConcludeText(Catalog& catalog, const Findings& all, bool is_sample) {
                                  : evidence.Conclude(is_sample));
     const arrow::DataType& type = *fields.back()->type();
     catalog.column_bytes.push_back(DecodedBytes(evidence, type, all.rows));
-    catalog.doubts.push_back(column < 0 && type.id() == arrow::Type::STRING ? evidence.Doubt()
-                                                                            : "");
+    const bool may_surprise = type.id() == arrow::Type::STRING || type.id() == arrow::Type::DOUBLE;
+    catalog.doubts.push_back(column < 0 && may_surprise ? evidence.Doubt() : "");
     catalog.may_lack_columns |= is_sample && HasNullType(type);
   }
   catalog.stored = arrow::schema(std::move(fields));

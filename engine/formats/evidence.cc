@@ -27,6 +27,11 @@ bool HasAmbiguousCommas(Kinds kinds) {
   return (kinds & Bit(Kind::kGroupedNumber)) != 0 && (kinds & kPlainNumbers) == 0;
 }
 
+bool MayPartThousands(std::string_view number, size_t dot) {
+  const size_t first = number.find_first_not_of(" -");
+  return number[first] != '0' && dot > first && dot - first <= 3 && number.size() - dot == 4;
+}
+
 }  // namespace
 
 void Evidence::Add(std::string_view text, Kinds its_kinds) {
@@ -45,6 +50,12 @@ void Evidence::AddCell(std::string_view text, const Spelling& spelling) {
   tested += tests_all ? 1 : 0;
   lookalikes += tests_all && found != 0 ? 1 : 0;
   Add(text, found);
+  if (spelling.may_have_decimal_commas && (kinds & Bit(Kind::kDouble)) != 0) {
+    if (const size_t dot = text.find('.'); dot != std::string_view::npos) {
+      has_fraction |= !MayPartThousands(text, dot);
+      if (dotted.empty()) dotted = Excerpt(text);
+    }
+  }
   if (spaced.empty() && (text.starts_with(' ') || text.ends_with(' '))) spaced = Excerpt(text);
 }
 
@@ -58,6 +69,8 @@ void Evidence::Merge(const Evidence& other, bool folds_case) {
   lookalikes += other.lookalikes;
   is_padding |= other.is_padding;
   if (spaced.empty()) spaced = other.spaced;
+  if (dotted.empty()) dotted = other.dotted;
+  has_fraction |= other.has_fraction;
   size_t hint = 0;
   for (const Evidence& field : other.fields)
     Field(field.name, folds_case, hint).Merge(field, folds_case);
@@ -102,6 +115,12 @@ std::shared_ptr<arrow::Field> Evidence::Conclude(bool is_sample) const {
 
 std::string Evidence::Doubt() const {
   if (values == 0) return "";
+  if (Narrowest(kinds) == Kind::kDouble) {
+    if (dotted.empty() || has_fraction) return "";
+    return absl::StrCat("column ", name, " is read as fractions, but the dot of '", dotted,
+                        "' may part thousands; pass decimal_separator => '.', or "
+                        "decimal_separator => ',' and thousands => '.'");
+  }
   const std::string start =
       absl::StrCat("column ", name, " is read as text, because '", example, "' ");
   if (HasAmbiguousDates(kinds)) {

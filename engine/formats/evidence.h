@@ -25,7 +25,7 @@ struct Evidence {
   // Its metadata tells KindOf() the reading. The null type stands for "no value so far" and, in a
   // sample, for whatever the rest could still decide.
   std::shared_ptr<arrow::Field> Conclude(bool is_sample) const;
-  // What may surprise a user of this column, if it is text. Usually nothing.
+  // What may surprise a user of this column, if it is text or DOUBLE. Usually nothing.
   std::string Doubt() const;
 
   std::string name;
@@ -33,11 +33,13 @@ struct Evidence {
   int64_t values = 0;
   int64_t null_words = 0;
   int64_t bytes = 0;
-  int64_t tested = 0;       // Of the values, those that were tried as every kind...
-  int64_t lookalikes = 0;   // ... and those of them that were some kind.
-  std::string example;      // The last value that ruled out a kind.
-  std::string spaced;       // A value with spaces around it, and no quotes.
-  bool is_padding = false;  // An unnamed last column, which only exists if it has a value.
+  int64_t tested = 0;         // Of the values, those that were tried as every kind...
+  int64_t lookalikes = 0;     // ... and those of them that were some kind.
+  std::string example;        // The last value that ruled out a kind.
+  std::string spaced;         // A value with spaces around it, and no quotes.
+  std::string dotted;         // A value such as 1.234, where commas may be the decimal points...
+  bool has_fraction = false;  // ... and whether another's dot cannot part thousands.
+  bool is_padding = false;    // An unnamed last column, which only exists if it has a value.
   std::vector<Evidence> fields;
   std::vector<Evidence> elements;  // One at most.
 };

@@ -48,7 +48,7 @@ std::string_view Token(json::value value) {
 
 std::string_view KeyOf(json::field& field) {
   const std::string_view key = field.escaped_key();
-  return key.contains('\\') ? field.unescaped_key(true).value() : key;
+  return key.contains('\\') ? field.unescaped_key().value() : key;
 }
 
 class JsonReader final : public TextReader {
@@ -149,6 +149,9 @@ class JsonReader final : public TextReader {
 
   static std::string Explain(const simdjson::simdjson_error& error) {
     if (error.error() == simdjson::UTF8_ERROR) return std::string(kNotUtf8);
+    if (error.error() == simdjson::STRING_ERROR) {
+      return "a string has a wrong escape, or half of a surrogate pair";
+    }
     const bool is_structure = error.error() == simdjson::TAPE_ERROR;
     return absl::StrCat(
         "the record is not valid JSON (",
@@ -178,7 +181,7 @@ class JsonReader final : public TextReader {
     if (type == json::json_type::object) {
       const size_t first = keys_.size();
       for (json::field field : value.get_object()) {
-        keys_.push_back(field.unescaped_key(true));
+        keys_.push_back(field.unescaped_key());
         CheckValue(field.value(), depth + 1);
       }
       std::sort(keys_.begin() + first, keys_.end());
@@ -188,7 +191,7 @@ class JsonReader final : public TextReader {
     } else if (type == json::json_type::array) {
       for (json::value element : value.get_array()) CheckValue(element, depth + 1);
     } else if (type == json::json_type::string) {
-      std::ignore = value.get_string(true).value();
+      std::ignore = value.get_string().value();
     } else {
       CheckAtom(Token(value));
     }
@@ -300,7 +303,7 @@ class JsonReader final : public TextReader {
       if (text == "null") return column.AppendNull();
       CheckAtom(text);
     } else if (column.is_text() || is_declared) {  // Otherwise its quotes make it fail.
-      text = text.contains('\\') ? value.get_string(true).value() : text.substr(1, text.size() - 2);
+      text = text.contains('\\') ? value.get_string().value() : text.substr(1, text.size() - 2);
     }
     if (!column.Append(text)) throw Refusal{column.Refusal(text), !is_declared};
   }

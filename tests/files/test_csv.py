@@ -241,6 +241,7 @@ def test_files_as_people_save_them_read_like_a_clean_one(weir, put):
     [
         ("d\n01/02/2024\n", "'01/02/2024' may have the day or the month first"),
         ("a;b\n1,234;x\n", "'1,234' has a comma"),
+        ("a;b\n1.234;x\n17;y\n", "the dot of '1.234' may part thousands"),
         ("n\n1\n2\n#DIV/0!\n", "column n is read as text, because '#DIV/0!'"),
         ("a,b\n1,2\n,\n", "skip_empty_rows"),
         ("a,b\nx,Oslo\ny, Oslo \n", "keeps the spaces around values such as ' Oslo '"),

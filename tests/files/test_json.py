@@ -111,3 +111,9 @@ def test_text_is_a_row_for_each_line(weir, put):
     put("d/a.txt", '\ufeffone, "1\r\n\r\ntwo')
     put("d/b.txt", "\ufeffthree\n")
     assert weir.rows("SELECT line FROM 'd'") == [('one, "1',), ("",), ("two",), ("three",)]
+
+
+def test_half_a_surrogate_pair_is_a_bad_record(weir, put):
+    put("f.jsonl", '{"s":"\\ud83d\\ude00"}\n{"s":"\\ud83d"}\n')
+    assert "half of a surrogate pair" in weir.error("FROM 'f.jsonl'")
+    assert weir.rows("FROM read_json('f.jsonl', ignore_errors => true)") == [("😀",)]

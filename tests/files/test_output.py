@@ -215,6 +215,13 @@ def test_a_folder_stays_readable_and_whole(weir, tmp_path):
     assert weir.rows("SELECT n FROM 'o'") == [(3,)]
 
 
+def test_parts_with_no_header_cannot_join_parts_with_one(weir):
+    weir.text("COPY (SELECT 1 AS n) TO 'o/' (FORMAT csv)")
+    append = "COPY (SELECT 2 AS n) TO 'o/' (FORMAT csv, APPEND, HEADER false)"
+    assert "its files have a header" in weir.error(append)
+    assert weir.rows("FROM 'o'") == [(1,)]
+
+
 def test_appends_at_once_all_arrive(weir, tmp_path):
     commands = [weir.command(f"COPY (SELECT {n} AS n) TO 'o/' (APPEND)") for n in range(6)]
     processes = [subprocess.Popen(command, cwd=tmp_path) for command in commands]

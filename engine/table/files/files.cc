@@ -87,6 +87,11 @@ absl::Status CheckFitsFolder(const WriteRequest& request, const arrow::Schema& s
   const auto old = TableSource::Open({.patterns = {part}});
   if (!old.ok() || (*old)->estimated_rows() == 0) return absl::OkStatus();
   const bool stores_types = !(*FormatOfPath(part))->open_text;
+  const auto header = request.options.find("header");
+  if (header != request.options.end() && header->second == "false" &&
+      FindColumn(schema, (*old)->schema()->field(0)->name()) >= 0) {
+    return RefuseOutput(request.path, "its files have a header; leave out HEADER false");
+  }
   for (int column = 0; column < schema.num_fields(); ++column) {
     const arrow::Field& field = *schema.field(column);
     const int found = FindColumn(*(*old)->schema(), field.name());
