@@ -39,6 +39,7 @@ def _run_once(workload: Workload, settings: Settings, kill_after: float | None) 
 def _measure(workload: Workload, settings: Settings) -> dict[str, list[float]]:
     progress(f"running {workload.name} on {WORKERS} workers, and then without one")
     repeats = range(settings.weir_repeats)
+    _run_once(workload, settings, None)  # A first run is slow, and would misplace the halfway mark.
     clean = [_run_once(workload, settings, None) for _ in repeats]
     halfway = median(run.best for run in clean) / 2
     faulty = [_run_once(workload, settings, halfway) for _ in repeats]
