@@ -89,6 +89,13 @@ def weir_parser_library(name, grammar, lexer, srcs, **kwargs):
     """A C++ library of a Bison grammar and a Flex lexer. `x.y` gives `x.h`, which `srcs` include.
 
     A conflict in the grammar is an error.
+
+    Args:
+      name: The library's name.
+      grammar: The Bison file.
+      lexer: The Flex file.
+      srcs: Sources that include the generated headers.
+      **kwargs: As for weir_library.
     """
     stem = grammar.removesuffix(".y")
     generated = [stem + ".cc", stem + ".h", lexer.removesuffix(".l") + ".cc"]

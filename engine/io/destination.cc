@@ -142,10 +142,14 @@ absl::StatusOr<fs::path> ResolveDestination(std::string_view destination) {
   WEIR_ASSIGN_OR_RETURN(const FileSystem* file_system, FileSystemFor(destination));
   WEIR_ASSIGN_OR_RETURN(fs::path path, file_system->Absolute(std::string(destination)));
   // "missing/../link" needs a second pass, as links are resolved only up to a missing name.
-  for (int pass = 0; pass < 2; ++pass) {
+  for (int passes = 0, failures = 0; passes < 2;) {
     std::error_code error;
-    path = fs::weakly_canonical(path, error);
+    fs::path resolved = fs::weakly_canonical(path, error);
+    // Another run's commit may move the folder aside while it is being resolved.
+    if (error.value() == ENOENT && ++failures < kTries) continue;
     if (error) return FileError(error.value(), "write to", destination);
+    path = std::move(resolved);
+    ++passes;
   }
   return path.has_filename() ? path : path.parent_path();
 }

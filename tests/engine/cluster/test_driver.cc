@@ -32,8 +32,9 @@ constexpr std::string_view kDriveArgument = "drive";
 
 absl::Status TestDriver::Start(const Options& options) {
   absl::StatusOr<std::unique_ptr<Cluster>> cluster = StartCluster(options, {"fake-job"}, this);
-  if (cluster.ok()) cluster_ = *std::move(cluster);
-  return cluster.status();
+  if (!cluster.ok()) return cluster.status();
+  cluster_ = *std::move(cluster);
+  return absl::OkStatus();
 }
 
 std::string TestDriver::Await(std::string_view prefix) {

@@ -166,7 +166,7 @@ TEST_P(EveryShapeTest, GroupsGatherIntoVectors) {
   for (const Sale& sale : left) both[sale.user].first.push_back(sale);
   for (const Sale& sale : right) both[sale.user].second.push_back(sale);
   const auto as_map = [](const auto& pairs) {
-    const std::map map(pairs.begin(), pairs.end());
+    std::map map(pairs.begin(), pairs.end());
     EXPECT_EQ(map.size(), pairs.size());
     return map;
   };

@@ -20,7 +20,7 @@ using internal::RecordAsKey;
 using internal::TypedBatch;
 
 // Few distinct bytes and a shared start make ties at every depth.
-std::string RandomKey(std::mt19937_64& random, std::string /*kind*/, int spread) {
+std::string RandomKey(std::mt19937_64& random, const std::string& /*kind*/, int spread) {
   std::string key(spread % 3 * 7, 'p');
   for (size_t left = random() % (spread + 1); left > 0; --left) key += "\0\1\xff"[random() % 3];
   return key;
@@ -112,7 +112,7 @@ TYPED_TEST(KeyedTest, RangesFollowTheirSplittersAndAreEven) {
 }
 
 template <typename K>
-uint64_t HashOf(K key) {
+uint64_t HashOf(const K& key) {
   TypedBatch<K> batch;
   batch.Resize(1);
   batch.rows()[0] = key;
