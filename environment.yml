@@ -22,7 +22,7 @@ dependencies:
   - xxhash=0.8.3
   - libhwy=1.4.0
   - simdjson=4.6.11
-  - mimalloc=3.4.1
+  - libiconv=1.18
   - libarrow=24.0.0
   - libarrow-compute=24.0.0
   - libparquet=24.0.0
