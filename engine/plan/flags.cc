@@ -124,7 +124,12 @@ std::vector<Flag> JobFlags(Options& options) {
 
 absl::Status CheckOptions(const Options& options) {
   for (const std::string& address : options.workers) {
-    WEIR_RETURN_IF_ERROR(Annotate(ParseAddress(address).status(), "--workers"));
+    const absl::StatusOr<HostAndPort> parsed = ParseAddress(address);
+    WEIR_RETURN_IF_ERROR(Annotate(parsed.status(), "--workers"));
+    if (parsed->port == 0) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "--workers: ", address, " has port 0; give the HOST:PORT that weir-worker printed"));
+    }
   }
   if (options.in_process && !options.workers.empty()) {
     return absl::InvalidArgumentError(

@@ -39,6 +39,12 @@ TEST(FlagsTest, TakesFlagsFromAnywhereBeforeTheDashes) {
   EXPECT_FALSE(line.help);
 }
 
+TEST(FlagsTest, ASwitchTakesNoValue) {
+  const CommandLine line = ParseCommandLine({"--in-process", "-5"}).value();
+  EXPECT_TRUE(line.options.in_process);
+  EXPECT_THAT(line.args, ElementsAre("-5"));
+}
+
 TEST(FlagsTest, FlagsBeatVariablesWhichBeatCode) {
   setenv("WEIR_SLOTS", "many", 1);
   setenv("WEIR_MAX_RESULT_SIZE", "1k", 1);
@@ -79,7 +85,8 @@ TEST(FlagsTest, BadUsageNamesTheFlagAndTheCure) {
   EXPECT_THAT(Error({"--codec=reflective", "--registration-required"}), HasSubstr("drop one"));
   EXPECT_THAT(Error({"--in-process", "--workers=a:1"}), HasSubstr("drop one"));
   EXPECT_THAT(Error({"--workers", ","}), HasSubstr("only empty entries"));
-  for (const char* address : {"host", "host:", ":80", "a b:1", "host:65536", "::1", "[::1]"}) {
+  for (const char* address :
+       {"host", "host:", ":80", "host:0", "a b:1", "host:65536", "::1", "[::1]"}) {
     EXPECT_THAT(Error({"--workers", address}), HasSubstr("HOST:PORT")) << address;
   }
 }
