@@ -28,6 +28,10 @@ dependencies:
   - libparquet=24.0.0
   - re2=2025.11.05
   - libutf8proc=2.11.3
+  - yaml-cpp=0.8.0
+  - cpp-httplib=0.43.2
+  - libsqlite=3.54.1
+  - prometheus-cpp=1.3.0
   - bison=3.8.2
   - flex=2.6.4
   - m4=1.4.21
@@ -35,6 +39,15 @@ dependencies:
   - pyarrow-core=24.0.0
   - python-duckdb=1.5.1
   - python=3.12
+  - pandas=3.0.6
+  - pandas-stubs=3.0.0.260204
+  - polars=1.44.2
+  - cloudpickle=3.1.2
+  - joblib=1.6.0
+  - tqdm=4.70.1
+  - requests=2.34.2
+  - selenium=4.51.0
+  - flit-core=4.0.2
   - pytest=9.1.1
   - ruff=0.16.9
   - mypy=1.20.0

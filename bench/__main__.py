@@ -1,28 +1,27 @@
 """Runs benchmark suites, prints their tables as Markdown and saves the figures as JSON."""
 
 import argparse
+import importlib
 import json
 import math
+import pkgutil
 import signal
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 
+from bench import suites
 from bench.process import describe_machine
 from bench.report import Report
 from bench.settings import ENGINES, Settings
-from bench.suites import codecs, faults, memory, records, scheduler, tables
 from bench.workspace import CACHE
 
 # The names that --only accepts, and the function that runs the suite.
 SUITES: dict[str, tuple[Sequence[str], Callable[[Settings], Report]]] = {
-    "records": (records.CASES, records.run),
-    "tables": (tables.CASES, tables.run),
-    "codecs": (codecs.CASES, codecs.run),
-    "faults": (faults.CASES, faults.run),
-    "memory": (memory.CASES, memory.run),
-    "scheduler": (scheduler.CASES, scheduler.run),
+    name: (module.CASES, module.run)
+    for _, name, _ in pkgutil.iter_modules(suites.__path__)
+    for module in [importlib.import_module(f"{suites.__name__}.{name}")]
 }
 
 

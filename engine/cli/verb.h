@@ -8,17 +8,26 @@
 
 namespace weir::cli {
 
-// One verb of the `weir` command. Each has a file of its own, and a line in main.cc's table.
+// One verb of the `weir` command. Each has a file of its own, and a line in commands.cc's table.
 struct Verb {
   std::string_view name;
   std::string_view arguments;  // As in the usage line.
   std::string_view summary;
+  std::string_view examples;  // Indented lines, each with its line feed.
   // The help's lines about flags. Null if the verb has none.
   std::string (*flag_help)();
   // Takes the words after the verb. InvalidArgument means wrong usage.
   absl::Status (*run)(absl::Span<const std::string> words);
 };
 
+[[gnu::weak]] extern const Verb kRun;
+[[gnu::weak]] extern const Verb kStatus;
+[[gnu::weak]] extern const Verb kShow;
+[[gnu::weak]] extern const Verb kPlot;
+[[gnu::weak]] extern const Verb kClean;
+[[gnu::weak]] extern const Verb kServe;
+[[gnu::weak]] extern const Verb kSession;
+[[gnu::weak]] extern const Verb kLedger;
 extern const Verb kSql;
 extern const Verb kSubmit;
 extern const Verb kWorkers;

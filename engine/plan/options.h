@@ -24,9 +24,11 @@ struct Options {
   bool registration_required = false;
   Compression compression;
   std::string credentials;         // Empty takes the folder in the user's configuration.
-  std::string report;              // Where to write the JSON report, if anywhere.
+  std::string report;              // Where to write the report, if anywhere: .json or .html.
+  std::string ui;                  // HOST:PORT of the driver's web page, if any.
   std::vector<std::string> files;  // Copied into each executor's working folder on a worker.
   bool in_process = false;         // Runs tasks on threads of this process.
+  bool in_memory = false;          // Also writes no scratch file: a job that does not fit fails.
   int64_t max_result_size = int64_t{1} << 30;  // Bytes that one action may bring to the driver.
 };
 

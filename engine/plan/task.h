@@ -48,6 +48,9 @@ struct OperatorStats {
   int64_t nanoseconds = 0;  // In this operator, and not in those that it calls.
   Traffic traffic;          // That it wrote to, or read from, a stage's output.
   Traffic spilled;
+  int64_t fetch_nanoseconds = 0;  // Spent waiting for other workers.
+  // Of a shuffle's writer: its commonest keys as text, each with an estimate of its rows.
+  std::vector<std::pair<std::string, int64_t>> heavy_keys;
 };
 
 struct TaskOutcome {

@@ -55,6 +55,12 @@ cc_library(
 )
 
 cc_library(
+    name = "httplib",
+    defines = ["CPPHTTPLIB_OPENSSL_SUPPORT"],
+    deps = [":openssl"],
+)
+
+cc_library(
     name = "hwy",
     defines = ["HWY_SHARED_DEFINE"],
     linkopts = [
@@ -75,6 +81,11 @@ cc_library(
     name = "parquet",
     linkopts = ["-lparquet"],
     deps = [":arrow"],
+)
+
+cc_library(
+    name = "prometheus",
+    linkopts = ["-lprometheus-cpp-core"],
 )
 
 cc_library(
@@ -100,6 +111,11 @@ cc_library(
 )
 
 cc_library(
+    name = "sqlite",
+    linkopts = ["-lsqlite3"],
+)
+
+cc_library(
     name = "utf8proc",
     linkopts = ["-lutf8proc"],
 )
@@ -107,6 +123,11 @@ cc_library(
 cc_library(
     name = "xxhash",
     linkopts = ["-lxxhash"],
+)
+
+cc_library(
+    name = "yaml",
+    linkopts = ["-lyaml-cpp"],
 )
 
 cc_library(

@@ -1,0 +1,76 @@
+#include "engine/cli/commands.h"
+
+#include <algorithm>
+#include <iostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/log/initialize.h"
+#include "absl/status/status.h"
+#include "absl/strings/str_format.h"
+#include "absl/types/span.h"
+#include "engine/cli/verb.h"
+#include "engine/cluster/executor_main.h"
+
+namespace weir::cli {
+namespace {
+
+std::vector<const Verb*> Verbs() {
+  std::vector verbs = {&kRun, &kStatus, &kShow,   &kPlot,    &kClean,   &kServe,      &kSession,
+                       &kSql, &kLedger, &kSubmit, &kWorkers, &kInspect, &kCredentials};
+  std::erase(verbs, nullptr);
+  return verbs;
+}
+
+constexpr int kFailed = 1;
+constexpr int kWrongUsage = 2;
+
+bool IsHelp(std::string_view word) { return word == "--help" || word == "-h"; }
+
+void PrintVerbs(std::ostream& out) {
+  out << "Usage: weir VERB [arguments]\n\n";
+  for (const Verb* verb : Verbs()) out << absl::StrFormat("  %-13s%s\n", verb->name, verb->summary);
+  out << "\n`weir VERB --help` says more.\n";
+}
+
+int RunVerb(const Verb& verb, absl::Span<const std::string> words) {
+  if (std::any_of(words.begin(), std::ranges::find(words, "--"), IsHelp)) {
+    std::cout << "Usage: weir " << verb.name << " " << verb.arguments << "\n\n"
+              << verb.summary << "\n";
+    if (!verb.examples.empty()) std::cout << "\nExamples:\n" << verb.examples;
+    if (verb.flag_help != nullptr) std::cout << "\n" << verb.flag_help();
+    return 0;
+  }
+  const absl::Status status = verb.run(words);
+  if (status.ok()) return 0;
+  std::cerr << "weir " << verb.name << ": " << status.message() << "\n";
+  if (!absl::IsInvalidArgument(status)) return kFailed;
+  std::cerr << "Usage: weir " << verb.name << " " << verb.arguments << "\n";
+  return kWrongUsage;
+}
+
+int Dispatch(absl::Span<const std::string> words) {
+  if (!words.empty()) {
+    if (IsHelp(words.front()) || words.front() == "help") {
+      PrintVerbs(std::cout);
+      return 0;
+    }
+    const std::vector<const Verb*> verbs = Verbs();
+    const auto verb = std::ranges::find(verbs, words.front(), &Verb::name);
+    if (verb != verbs.end()) return RunVerb(**verb, words.subspan(1));
+    std::cerr << "weir: unknown verb " << words.front() << "\n";
+  }
+  PrintVerbs(std::cerr);
+  return kWrongUsage;
+}
+
+}  // namespace
+
+int Main(int argc, char** argv) {
+  RunExecutorIfAsked();
+  absl::InitializeLog();
+  return Dispatch(std::vector<std::string>(argv + 1, argv + argc));
+}
+
+}  // namespace weir::cli

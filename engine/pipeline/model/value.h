@@ -1,0 +1,47 @@
+#pragma once
+
+// What passes from an output port to input ports.
+
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+#include "engine/pipeline/model/description.h"
+#include "engine/sql/table.h"
+
+namespace weir::pipeline {
+
+// A table in the driver's memory, with canonical types.
+using Rows = std::shared_ptr<arrow::Table>;
+
+// A value that is no table, in the driver's memory.
+struct Object {
+  std::string encoding;  // "bytes", "json" or "pickle".
+  std::shared_ptr<const std::string> bytes;
+};
+
+// A value that lies in a product, committed or staged, and has not been read.
+struct Stored {
+  Product product;
+  // Set if Weir wrote a table there, so that a text format reads back with the same types.
+  SchemaRef schema;
+  // It is as a step of this pipeline left it. Only then may it be unpickled unasked.
+  bool is_own = false;
+};
+
+using Value = std::variant<Table, Rows, Object, Stored>;
+using Values = std::map<std::string, Value>;  // By port.
+
+// Each fails if `value` is no table. The first runs no job.
+absl::StatusOr<Table> AsTable(Context& context, const Value& value);
+absl::StatusOr<Rows> AsRows(Context& context, const Value& value);
+// Reads a file whole. Fails for a table that is not stored, and for a folder.
+absl::StatusOr<Object> AsObject(const Value& value);
+
+// Writes a table with the product's serializer, or an object's bytes as they are.
+absl::StatusOr<Stored> Store(Context& context, const Value& value, const Product& product);
+
+}  // namespace weir::pipeline

@@ -1,0 +1,67 @@
+#pragma once
+
+// Brings a pipeline's products up to date.
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "engine/pipeline/graph/graph.h"
+#include "engine/pipeline/model/value.h"
+
+namespace weir {
+
+struct RunOptions {
+  std::vector<std::string> steps;  // These and what they need. None means all.
+  bool force = false;
+  // Otherwise it computes all that leads up to them, and writes no product and no state.
+  bool side_effects = true;
+  std::string state;  // A folder, local or on S3. Empty takes .weir in the pipeline's folder.
+};
+
+struct StepOutcome {
+  enum class Result : uint8_t { kRan, kSkipped, kFailed, kNotReached };
+
+  std::string step;
+  Result result = Result::kNotReached;
+  std::string reason;  // Why it had to run, or did not.
+  absl::Duration elapsed;
+};
+
+namespace pipeline {
+
+// One run of a graph. The context and the graph must outlive it, and it the values that it gives.
+class Run {
+ public:
+  // `given` values stand in for their ports, whose steps do not run. With any, nothing is written.
+  static std::unique_ptr<Run> Execute(Context& context, const Graph& graph,
+                                      const RunOptions& options,
+                                      std::map<PortId, Value> given = {});
+  virtual ~Run() = default;
+
+  virtual const absl::Status& status() const = 0;
+  // Of the chosen steps, in the graph's order.
+  virtual const std::vector<StepOutcome>& outcomes() const = 0;
+  // From this run, or from a product that is up to date, or else computed now with nothing written.
+  virtual absl::StatusOr<Value> Output(PortId port) = 0;
+};
+
+// The table of step, ran, elapsed and percentage.
+std::string SummaryTable(const std::vector<StepOutcome>& outcomes);
+
+struct StepStatus {
+  enum class State : uint8_t { kUpToDate, kOutOfDate, kBlocked };
+
+  State state = State::kUpToDate;
+  std::vector<std::string> reasons;
+};
+
+// For each node, what a run would do. Writes nothing, and runs no step.
+absl::StatusOr<std::vector<StepStatus>> Survey(const Graph& graph, const RunOptions& options);
+
+}  // namespace pipeline
+}  // namespace weir

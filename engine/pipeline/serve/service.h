@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "engine/pipeline/graph/graph.h"
+#include "engine/pipeline/model/value.h"
+
+namespace weir::pipeline {
+
+// Runs part of a pipeline again and again on inputs that are passed in, with no disk and no side
+// effect. Thread-safe.
+class Service {
+ public:
+  // Loads, once, what the outputs need besides the inputs: from products where there are any.
+  // `state` is as in RunOptions. The context and the graph must outlive the service.
+  static absl::StatusOr<std::unique_ptr<Service>> Start(Context& context, const Graph& graph,
+                                                        const Graph::Served& ports,
+                                                        const std::string& state);
+  virtual ~Service() = default;
+
+  // Takes and returns Rows or Objects, in the order of the ports.
+  virtual absl::StatusOr<std::vector<Value>> Call(std::vector<Value> inputs) = 0;
+};
+
+}  // namespace weir::pipeline

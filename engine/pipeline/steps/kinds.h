@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/pipeline/model/logic.h"
+
+namespace weir::pipeline {
+
+// In the order in which the manual lists them.
+const std::vector<const StepKind*>& StepKinds();
+
+const StepKind& ReadKind();
+const StepKind& SqlKind();
+const StepKind& CppKind();
+const StepKind& CommandKind();
+
+}  // namespace weir::pipeline
