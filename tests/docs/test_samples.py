@@ -27,5 +27,6 @@ def test_page(page, prefix, tmp_path, tmp_path_factory):
     environment = {name: value for name, value in os.environ.items() if name[:5] != "WEIR_"} | {
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
+        "PYTHONPATH": str(ROOT / "python"),
     }
     run_samples(parse(page.read_text()), tmp_path, tmp_path_factory.mktemp("private"), environment)
