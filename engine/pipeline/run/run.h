@@ -17,6 +17,8 @@ namespace weir {
 
 struct RunOptions {
   std::vector<std::string> steps;  // These and what they need. None means all.
+  // Runs the named steps, or else all, even if they are up to date, and lets them replace products
+  // that Weir did not write or that someone has edited.
   bool force = false;
   // Otherwise it computes all that leads up to them, and writes no product and no state.
   bool side_effects = true;
@@ -41,6 +43,9 @@ class Run {
   static std::unique_ptr<Run> Execute(Context& context, const Graph& graph,
                                       const RunOptions& options,
                                       std::map<PortId, Value> given = {});
+  // A run of no step, for its Output(): that computes only what it needs, and writes nothing.
+  static std::unique_ptr<Run> Inspect(Context& context, const Graph& graph,
+                                      const RunOptions& options);
   virtual ~Run() = default;
 
   virtual const absl::Status& status() const = 0;
@@ -54,6 +59,7 @@ class Run {
 std::string SummaryTable(const std::vector<StepOutcome>& outcomes);
 
 struct StepStatus {
+  // A blocked step makes a run fail before any work: one of its products is edited or foreign.
   enum class State : uint8_t { kUpToDate, kOutOfDate, kBlocked };
 
   State state = State::kUpToDate;
@@ -62,6 +68,16 @@ struct StepStatus {
 
 // For each node, what a run would do. Writes nothing, and runs no step.
 absl::StatusOr<std::vector<StepStatus>> Survey(const Graph& graph, const RunOptions& options);
+
+struct CleanedProduct {
+  std::string path;          // As Graph::Shown() gives it.
+  std::string kept_because;  // Empty if it was removed.
+};
+
+// Removes the products that Weir wrote for `options.steps` alone, or for all steps, with their
+// state. An edited product goes only with `options.force`, and a foreign one never. Lists each
+// product that existed.
+absl::StatusOr<std::vector<CleanedProduct>> Clean(const Graph& graph, const RunOptions& options);
 
 }  // namespace pipeline
 }  // namespace weir
