@@ -16,21 +16,22 @@
 namespace weir::cli {
 namespace {
 
-std::vector<const Verb*> Verbs() {
-  std::vector verbs = {&kRun, &kStatus, &kShow,   &kPlot,    &kClean,   &kServe,      &kSession,
-                       &kSql, &kLedger, &kSubmit, &kWorkers, &kInspect, &kCredentials};
-  std::erase(verbs, nullptr);
-  return verbs;
-}
-
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
 
 bool IsHelp(std::string_view word) { return word == "--help" || word == "-h"; }
 
+std::vector<const Verb*> Verbs() {
+  std::vector verbs = ListedVerbs();
+  verbs.push_back(&kSession);  // The Python package starts it.
+  std::erase(verbs, nullptr);
+  return verbs;
+}
+
 void PrintVerbs(std::ostream& out) {
   out << "Usage: weir VERB [arguments]\n\n";
-  for (const Verb* verb : Verbs()) out << absl::StrFormat("  %-13s%s\n", verb->name, verb->summary);
+  for (const Verb* verb : ListedVerbs())
+    out << absl::StrFormat("  %-13s%s\n", verb->name, verb->summary);
   out << "\n`weir VERB --help` says more.\n";
 }
 
@@ -66,6 +67,14 @@ int Dispatch(absl::Span<const std::string> words) {
 }
 
 }  // namespace
+
+std::vector<const Verb*> ListedVerbs() {
+  std::vector verbs = {&kInit,    &kRun,     &kStatus,      &kShow,      &kPlot,
+                       &kClean,   &kServe,   &kSql,         &kLedger,    &kSubmit,
+                       &kWorkers, &kInspect, &kCredentials, &kCompletion};
+  std::erase(verbs, nullptr);
+  return verbs;
+}
 
 int Main(int argc, char** argv) {
   RunExecutorIfAsked();

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
@@ -18,8 +19,13 @@ struct Verb {
   std::string (*flag_help)();
   // Takes the words after the verb. InvalidArgument means wrong usage.
   absl::Status (*run)(absl::Span<const std::string> words);
+  std::string_view first_words;  // Fixed words that may follow the verb, for completion: "a b".
 };
 
+// The verbs that help and completion offer: all but the internal ones.
+std::vector<const Verb*> ListedVerbs();
+
+[[gnu::weak]] extern const Verb kInit;
 [[gnu::weak]] extern const Verb kRun;
 [[gnu::weak]] extern const Verb kStatus;
 [[gnu::weak]] extern const Verb kShow;
@@ -33,5 +39,6 @@ extern const Verb kSubmit;
 extern const Verb kWorkers;
 extern const Verb kInspect;
 extern const Verb kCredentials;
+[[gnu::weak]] extern const Verb kCompletion;
 
 }  // namespace weir::cli
