@@ -34,6 +34,10 @@ class ClusterListener {
   // The attempt never started: it was cancelled while it waited for a slot, or the worker drains.
   virtual void TaskRefused(WorkerId worker, AttemptId attempt) = 0;
 
+  // The end of what the executor has written to standard error since the last call. It comes before
+  // the news of a task's end or of a death. An embedded executor is heard only if it is watched.
+  virtual void ExecutorLogged(WorkerId /*worker*/, const std::string& /*text*/) {}
+
   // The executor is gone, with all its updates, tasks and memory; its scratch files remain. The
   // worker's generation rises by one: it drops messages of older ones and starts a new executor.
   // `culprit` is the attempt that crashed, or 0 if unknown. `report` gives the cause and the stack.

@@ -1,6 +1,7 @@
 #include "engine/plan/task.h"
 
 #include "absl/log/absl_check.h"
+#include "absl/status/status.h"
 #include "serde/codec.h"
 
 namespace weir {
@@ -15,6 +16,14 @@ Message DecodeMessage(std::string_view bytes) {
   Message message;
   ABSL_CHECK_OK(serde::DecodeValue(bytes, message));
   return message;
+}
+
+std::optional<std::string> FailureIn(std::string_view outcome) {
+  TaskOutcome decoded;
+  if (!serde::DecodeValue(outcome, decoded).ok()) return std::nullopt;
+  const auto code = static_cast<absl::StatusCode>(decoded.error_code);
+  if (code == absl::StatusCode::kOk || code == absl::StatusCode::kCancelled) return std::nullopt;
+  return std::move(decoded.error);
 }
 
 template std::string EncodeMessage(const TaskSpec&);

@@ -34,6 +34,7 @@ struct TaskSpec {
   StageId stage = 0;
   WorkerId worker = 0;
   TaskRange range;
+  bool watched = false;  // A report or a page shows its heaviest keys.
 };
 
 struct OutputSummary {
@@ -42,15 +43,20 @@ struct OutputSummary {
   int64_t memory_bytes = 0;      // Of a shuffle's or a result's rows, once decoded.
 };
 
+struct HeavyKey {
+  uint64_t hash = 0;
+  std::string text;  // Perhaps cut short.
+  int64_t rows = 0;  // An estimate.
+};
+
 struct OperatorStats {
   int64_t rows = 0;  // That it yielded.
   int64_t bytes_read = 0;
   int64_t nanoseconds = 0;  // In this operator, and not in those that it calls.
   Traffic traffic;          // That it wrote to, or read from, a stage's output.
-  Traffic spilled;
-  int64_t fetch_nanoseconds = 0;  // Spent waiting for other workers.
-  // Of a shuffle's writer: its commonest keys as text, each with an estimate of its rows.
-  std::vector<std::pair<std::string, int64_t>> heavy_keys;
+  Traffic spilled;          // Its time includes the files'.
+  // Of a shuffle's writer in a watched task: the commonest keys of its input.
+  std::vector<HeavyKey> heavy_keys;
 };
 
 struct TaskOutcome {
@@ -94,5 +100,8 @@ template <typename Message>
 std::string EncodeMessage(const Message& message);
 template <typename Message>
 Message DecodeMessage(std::string_view bytes);
+
+// The error in an encoded TaskOutcome, if it has one and was not just cancelled.
+std::optional<std::string> FailureIn(std::string_view outcome);
 
 }  // namespace weir

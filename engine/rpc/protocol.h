@@ -11,7 +11,7 @@
 
 namespace weir {
 
-inline constexpr int kProtocolVersion = 1;
+inline constexpr int kProtocolVersion = 2;
 
 inline constexpr std::string_view kSessionMethod = "Session";
 inline constexpr std::string_view kFetchMethod = "Fetch";
@@ -27,7 +27,7 @@ inline constexpr absl::Duration kSilenceLimit = absl::Seconds(8);
 // How long a name server, or a worker that is dialled, may take to answer.
 inline constexpr absl::Duration kAnswerLimit = absl::Seconds(4);
 
-// "/weir.v1.Worker/Session". With the version in the path, any two releases can tell that they
+// "/weir.v2.Worker/Session". With the version in the path, any two releases can tell that they
 // differ before either parses a message.
 std::string MethodPath(std::string_view method, int version = kProtocolVersion);
 
