@@ -1,6 +1,7 @@
 #include "engine/cluster/local_cluster.h"
 
 #include <atomic>
+#include <optional>
 #include <utility>
 
 #include "engine/cluster/invocation.h"
@@ -17,9 +18,12 @@ constexpr WorkerId kOnlyWorker = 0;
 
 class InProcessCluster final : public Cluster {
  public:
-  InProcessCluster(ScratchFolder scratch, const WorkerInfo& info, ClusterListener* listener)
+  InProcessCluster(std::optional<ScratchFolder> scratch, const WorkerInfo& info,
+                   ClusterListener* listener)
       : scratch_(std::move(scratch)),
-        executor_({.scratch_folder = scratch_.path(), .slots = info.slots, .memory = info.memory},
+        executor_({.scratch_folder = scratch_.has_value() ? scratch_->path() : "",
+                   .slots = info.slots,
+                   .memory = info.memory},
                   /*peers=*/nullptr, [this, listener](AttemptId attempt, std::string outcome) {
                     if (!closing_) listener->TaskDone(kOnlyWorker, attempt, std::move(outcome));
                   }) {}
@@ -38,7 +42,7 @@ class InProcessCluster final : public Cluster {
   }
 
  private:
-  const ScratchFolder scratch_;
+  const std::optional<ScratchFolder> scratch_;
   std::atomic<bool> closing_ = false;
   Executor executor_;
 };
@@ -98,10 +102,11 @@ class EmbeddedCluster final : public Cluster, private SupervisorListener {
 absl::StatusOr<std::unique_ptr<Cluster>> StartLocalCluster(const Options& options,
                                                            const std::vector<std::string>& argv,
                                                            ClusterListener* listener) {
-  WEIR_ASSIGN_OR_RETURN(ScratchFolder scratch, ScratchFolder::Create(options.scratch));
   const WorkerInfo info = {.slots = options.slots > 0 ? options.slots : DefaultSlots(),
                            .memory = options.memory > 0 ? options.memory : DefaultMemory()};
   listener->WorkerJoined(kOnlyWorker, info);
+  if (options.in_memory) return std::make_unique<InProcessCluster>(std::nullopt, info, listener);
+  WEIR_ASSIGN_OR_RETURN(ScratchFolder scratch, ScratchFolder::Create(options.scratch));
   std::unique_ptr<Cluster> cluster;
   if (options.in_process) {
     cluster = std::make_unique<InProcessCluster>(std::move(scratch), info, listener);

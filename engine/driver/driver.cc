@@ -221,6 +221,7 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
   // PlanHost, called under `plan_mu_`.
   int slots() override { return capacity_.slots; }
   int64_t task_memory() override { return capacity_.task_memory; }
+  bool in_memory() override { return options_.in_memory; }
 
   StageRef Declare(Stage stage, std::vector<StageRef> parents) override {
     const StageId id = stage.spec.id = next_stage_++;
@@ -286,6 +287,10 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
 
 absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(const Options& options,
                                                       const std::vector<std::string>& argv) {
+  if (options.in_memory && !options.workers.empty()) {
+    return absl::InvalidArgumentError(
+        "a job in memory runs in this process, so it cannot use --workers or WEIR_WORKERS");
+  }
   WEIR_RETURN_IF_ERROR(CheckReportFolder(options.report));
   auto driver = std::make_unique<ThreadedDriver>(options);
   absl::Status started = driver->Start(argv);

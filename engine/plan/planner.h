@@ -24,6 +24,8 @@ class PlanHost {
 
   virtual int slots() = 0;
   virtual int64_t task_memory() = 0;
+  // Whether all tasks run in one process that keeps every output in its memory.
+  virtual bool in_memory() = 0;
   virtual StageRef Declare(Stage stage, std::vector<StageRef> parents) = 0;
   // Runs a stage whose result the rest of the plan depends on.
   virtual absl::StatusOr<StageResult> RunAhead(const StageRef& stage) = 0;

@@ -8,12 +8,22 @@
 #include <system_error>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "serde/status.h"
 
 namespace weir {
 namespace {
 
 constexpr AttemptId kSpillBit = AttemptId{1} << 63;
+// Queries that differ each time, if only in a constant, must not fill the budget.
+constexpr size_t kMostDerived = 64;
+
+// OutOfRange, as no second attempt would fit either.
+absl::Status OutgrowsMemory(int64_t memory) {
+  return absl::OutOfRangeError(
+      absl::StrCat("the job needs more than its ", memory >> 20,
+                   "MiB of memory, and may not use a disk; raise --memory, or pass it less data"));
+}
 
 }  // namespace
 
@@ -36,7 +46,8 @@ absl::Status HeldOutput::WriteTo(OutputFileWriter& file) const {
 }
 
 OutputStore::OutputStore(std::string folder, int64_t memory)
-    : folder_(std::move(folder)), budget_(memory, [this] { return MakeRoom(); }) {
+    : folder_(std::move(folder)), memory_(memory), budget_(memory, [this] { return MakeRoom(); }) {
+  if (in_memory()) return;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(folder_, error), end; entry != end;
        entry.increment(error)) {
@@ -56,7 +67,9 @@ absl::Status OutputStore::Hold(AttemptId output, HeldOutput held) {
     held_bytes_ += held.bytes;
     held_[output] = {std::make_shared<const HeldOutput>(std::move(held)), ++uses_};
   }
-  return MakeRoom();
+  absl::Status status = MakeRoom();
+  if (!status.ok()) Drop(output);  // Nobody else knows of the output of a failed attempt.
+  return status;
 }
 
 std::shared_ptr<const HeldOutput> OutputStore::FindHeld(AttemptId output) {
@@ -65,6 +78,32 @@ std::shared_ptr<const HeldOutput> OutputStore::FindHeld(AttemptId output) {
   if (entry == held_.end()) return nullptr;
   entry->second.last_use = ++uses_;
   return entry->second.held;
+}
+
+void OutputStore::KeepDerived(std::string key, AttemptId source, std::shared_ptr<void> value,
+                              int64_t bytes) {
+  const absl::MutexLock lock(mu_);
+  if (!held_.contains(source) || derived_.contains(key)) return;
+  if (derived_.size() == kMostDerived) ForgetOldestDerived();
+  derived_[std::move(key)] = {source, std::move(value), bytes, ++uses_};
+  held_bytes_ += bytes;
+}
+
+std::shared_ptr<void> OutputStore::FindDerived(const std::string& key) {
+  const absl::MutexLock lock(mu_);
+  const auto entry = derived_.find(key);
+  if (entry == derived_.end()) return nullptr;
+  entry->second.last_use = ++uses_;
+  return entry->second.value;
+}
+
+bool OutputStore::ForgetOldestDerived() {
+  if (derived_.empty()) return false;
+  const auto oldest = std::ranges::min_element(
+      derived_, {}, [](const auto& entry) { return entry.second.last_use; });
+  held_bytes_ -= oldest->second.bytes;
+  derived_.erase(oldest);
+  return true;
 }
 
 absl::Status OutputStore::Persist(AttemptId output) {
@@ -80,7 +119,7 @@ absl::Status OutputStore::Persist(AttemptId output) {
 }
 
 void OutputStore::Drop(AttemptId output) {
-  if (!Forget(output)) unlink(OutputPath(folder_, output).c_str());
+  if (!Forget(output) && !in_memory()) unlink(OutputPath(folder_, output).c_str());
 }
 
 absl::Status OutputStore::LimitHeldMemory(int64_t bytes) {
@@ -89,6 +128,13 @@ absl::Status OutputStore::LimitHeldMemory(int64_t bytes) {
 }
 
 absl::Status OutputStore::MakeRoom() {
+  if (in_memory()) {
+    while (held_bytes_ > budget_.unreserved()) {
+      const absl::MutexLock lock(mu_);
+      if (!ForgetOldestDerived()) return OutgrowsMemory(memory_);
+    }
+    return absl::OkStatus();
+  }
   while (held_bytes_ > std::clamp<int64_t>(budget_.unreserved(), 0, held_limit_)) {
     AttemptId victim = 0;
     {
@@ -111,6 +157,11 @@ bool OutputStore::Forget(AttemptId output) {
   held = std::move(entry->second.held);
   held_bytes_ -= held->bytes;
   held_.erase(entry);
+  absl::erase_if(derived_, [&](const auto& kept) {
+    if (kept.second.source != output) return false;
+    held_bytes_ -= kept.second.bytes;
+    return true;
+  });
   return true;
 }
 

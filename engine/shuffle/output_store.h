@@ -38,13 +38,14 @@ struct HeldOutput {
 
 // An executor's outputs (shuffles, caches and spills) and its memory budget. An output is a file
 // in the scratch folder, or is held in memory until the least recently used must make room.
-// Thread-safe.
+// With no folder all outputs are held, and whatever outgrows the budget fails. Thread-safe.
 class OutputStore {
  public:
   // Removes what an executor that crashed has left in `folder`, except its tasks' outputs.
   OutputStore(std::string folder, int64_t memory);
 
   const std::string& folder() const { return folder_; }
+  bool in_memory() const { return folder_.empty(); }
   MemoryBudget& budget() { return budget_; }
 
   // A name for an output that only this executor knows of.
@@ -54,6 +55,11 @@ class OutputStore {
   absl::Status Hold(AttemptId output, HeldOutput held);
   // Null if the output is on disk or nowhere.
   std::shared_ptr<const HeldOutput> FindHeld(AttemptId output);
+
+  // Keeps something that was made from the held output `source`, such as a join's hash table, for
+  // later tasks. It goes with that output, and is the first to go when room is needed.
+  void KeepDerived(std::string key, AttemptId source, std::shared_ptr<void> value, int64_t bytes);
+  std::shared_ptr<void> FindDerived(const std::string& key);
 
   // Moves the output to disk if it is held.
   absl::Status Persist(AttemptId output);
@@ -66,10 +72,19 @@ class OutputStore {
     uint64_t last_use;
   };
 
+  struct Derived {
+    AttemptId source;
+    std::shared_ptr<void> value;
+    int64_t bytes;
+    uint64_t last_use;
+  };
+
   absl::Status MakeRoom();
+  bool ForgetOldestDerived() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool Forget(AttemptId output);
 
   const std::string folder_;
+  const int64_t memory_;
   MemoryBudget budget_;
   std::atomic<uint64_t> spills_ = 0;
   std::atomic<int64_t> held_bytes_ = 0;
@@ -79,6 +94,7 @@ class OutputStore {
   absl::Mutex persist_mu_ ABSL_ACQUIRED_BEFORE(mu_);
   absl::Mutex mu_;
   absl::flat_hash_map<AttemptId, Entry> held_ ABSL_GUARDED_BY(mu_);
+  absl::flat_hash_map<std::string, Derived> derived_ ABSL_GUARDED_BY(mu_);
   uint64_t uses_ ABSL_GUARDED_BY(mu_) = 0;
 };
 

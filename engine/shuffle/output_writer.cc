@@ -10,7 +10,7 @@ OutputWriter::OutputWriter(const Workspace& workspace, AttemptId output, size_t 
                            Traffic& traffic)
     : workspace_(workspace),
       output_(output),
-      hold_limit_(hold_limit),
+      hold_limit_(workspace.store->in_memory() ? SIZE_MAX : hold_limit),
       traffic_(traffic),
       encoder_(workspace.zstd_level),
       reservation_(workspace.store->budget()) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <stdexcept>
 #include <system_error>
 #include <utility>
 
@@ -58,6 +59,10 @@ void Arena::Extend(size_t size) {
 }
 
 Arena::Chunk Arena::MapChunk(size_t size) const {
+  if (folder_.empty()) {
+    throw std::length_error(
+        "the values that it views outgrow its memory, and it may not use a disk; raise --memory");
+  }
   std::string path = folder_ + "/views-XXXXXX";
   const int file = mkostemp(path.data(), O_CLOEXEC);
   if (file < 0) throw std::system_error(errno, std::generic_category(), "cannot create " + path);
