@@ -164,6 +164,10 @@ absl::Status FileSystem::WriteAll(const std::string& path, std::string_view data
   return file->Close();
 }
 
+absl::StatusOr<std::string> ObjectStore::Tag(const std::string& path) const {
+  return absl::UnimplementedError(absl::StrCat("the store of ", path, " does not tag its objects"));
+}
+
 void RegisterObjectStore(std::string scheme, const ObjectStore* store) {
   ObjectStores()[std::move(scheme)] = store;
 }

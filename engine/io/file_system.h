@@ -71,6 +71,8 @@ class ObjectStore : public FileSystem {
   // The size of each object at any depth below `folder`, by its path from there.
   virtual absl::StatusOr<std::map<std::string, int64_t>> ListAll(
       const std::string& folder) const = 0;
+  // A text that differs whenever the object's content does: its ETag.
+  virtual absl::StatusOr<std::string> Tag(const std::string& path) const;
   virtual absl::Status Copy(const std::string& from, const std::string& to, int64_t size) const = 0;
   virtual absl::Status Remove(const std::string& path) const = 0;
   // With all that it holds.
