@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -58,6 +59,8 @@ class KeyReader {
   virtual void Read(const Batch& batch, Keys& keys) = 0;
   // The same, but the keys need only order this batch's rows among themselves.
   virtual void ReadToSort(const Batch& batch, Keys& keys) { Read(batch, keys); }
+  // The key of one row, for people to read.
+  virtual std::string Describe(const Batch& batch, size_t row) { return batch.Describe(row); }
 };
 
 }  // namespace weir

@@ -130,6 +130,8 @@ absl::StatusOr<bool> OutputReader::Load(Held& held) {
 absl::StatusOr<bool> OutputReader::Load(OutputFileReader& file) {
   const FrameEntry* entry = file.Next(partition_);
   if (entry == nullptr) return false;
+  std::optional<CodecTimer> timer;  // A spill's time includes its file's.
+  if (OutputStore::IsSpill(outputs_[source_].output)) timer.emplace(traffic_);
   frame_.Clear();
   frame_.Resize(entry->size);
   const absl::Status read = file.ReadAt(entry->offset, {frame_.data(), frame_.size()});

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/shuffle/codec_timer.h"
 #include "serde/status.h"
 
 namespace weir {
@@ -41,6 +42,8 @@ PartitionFrame OutputWriter::Seal(const Payload& payload) {
 }
 
 absl::Status OutputWriter::Write(absl::Span<const Payload> payloads) {
+  std::optional<CodecTimer> timer;  // A spill's time includes its file's.
+  if (OutputStore::IsSpill(output_)) timer.emplace(traffic_);
   if (hold_limit_ == 0) WEIR_RETURN_IF_ERROR(MoveToFile());
   std::vector<PartitionFrame> frames;
   for (const Payload& payload : payloads) {
