@@ -30,6 +30,10 @@ void HandleInterrupts() {
 
 bool Interrupted() { return interrupted; }
 
+void Interrupt() { interrupted = true; }
+
+void ForgetInterrupt() { interrupted = false; }
+
 ActionScope::ActionScope() { ++running_actions; }
 
 ActionScope::~ActionScope() { --running_actions; }

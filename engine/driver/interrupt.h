@@ -8,6 +8,10 @@ namespace weir {
 void HandleInterrupts();
 bool Interrupted();
 
+// For a process that outlives the work that it cancels. The second REQUIRES: that work has ended.
+void Interrupt();
+void ForgetInterrupt();
+
 class ActionScope {
  public:
   ActionScope();
