@@ -52,6 +52,10 @@ class FirstAsKey final : public KeyReader {
     const absl::Span<Pair> rows = RowsOf<Pair>(batch);
     ReadKeys<true>(rows, [rows](size_t row) -> const auto& { return rows[row].first; }, keys);
   }
+  std::string Describe(const Batch& batch, size_t row) override {
+    const auto& key = RowsOf<Pair>(batch)[row].first;
+    return serde::ToJson(serde::Describe<std::remove_cvref_t<decltype(key)>>(), &key);
+  }
 };
 
 template <typename T>

@@ -22,6 +22,7 @@ struct Catalog {
 
   const Format* format = nullptr;
   std::vector<std::string> patterns;
+  std::string starting_folder;  // Of relative patterns.
   FileRecipe recipe;
   SchemaRef declared;
   std::vector<File> files;

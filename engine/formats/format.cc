@@ -124,10 +124,7 @@ absl::StatusOr<const Format*> FormatOfPath(std::string_view path) {
       absl::StrJoin(known, " "), ", or name the format, as in read_csv(...) or (FORMAT csv)"));
 }
 
-absl::StatusOr<FormatOptions> CheckReadOptions(const Format& format, const FormatOptions& options) {
-  if (!format.open && !format.open_text) {
-    return absl::UnimplementedError(absl::StrCat("the format ", format.name, " cannot be read"));
-  }
+std::vector<std::string> ReadOptionNames(const Format& format) {
   std::vector<std::string> known = format.read_options;
   known.insert(known.end(), {"filename", "hive_partitioning", "union_by_name"});
   if (!format.compresses_itself) known.emplace_back("compression");
@@ -135,7 +132,14 @@ absl::StatusOr<FormatOptions> CheckReadOptions(const Format& format, const Forma
     known.insert(known.end(), {"encoding", "ignore_errors", "max_line_size", "rejects",
                                "sample_size", "split_size"});
   }
-  return CheckOptions(options, std::move(known), "reading " + format.name);
+  return known;
+}
+
+absl::StatusOr<FormatOptions> CheckReadOptions(const Format& format, const FormatOptions& options) {
+  if (!format.open && !format.open_text) {
+    return absl::UnimplementedError(absl::StrCat("the format ", format.name, " cannot be read"));
+  }
+  return CheckOptions(options, ReadOptionNames(format), "reading " + format.name);
 }
 
 absl::StatusOr<FormatOptions> CheckWriteOptions(const Format& format,

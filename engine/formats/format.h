@@ -121,6 +121,7 @@ absl::StatusOr<const Format*> FindFormat(std::string_view name);
 // By the extension, in any letter case, before one of compression.
 absl::StatusOr<const Format*> FormatOfPath(std::string_view path);
 
+std::vector<std::string> ReadOptionNames(const Format& format);
 // Each refuses an option that the format does not have, and gives the others their main names.
 absl::StatusOr<FormatOptions> CheckReadOptions(const Format& format, const FormatOptions& options);
 absl::StatusOr<FormatOptions> CheckWriteOptions(const Format& format, const FormatOptions& options);

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "arrow/filesystem/s3fs.h"
+#include "arrow/util/key_value_metadata.h"
 #include "engine/formats/arrow_status.h"
 #include "engine/formats/built_in.h"
 #include "engine/io/file_system.h"
@@ -177,6 +178,14 @@ class S3 final : public ObjectStore {
     WEIR_ASSIGN_OR_RETURN(const auto copy, Create(to));
     WEIR_RETURN_IF_ERROR(copy->WriteFrom(*source, 0, size));
     return copy->Close();
+  }
+
+  absl::StatusOr<std::string> Tag(const std::string& path) const override {
+    WEIR_ASSIGN_OR_RETURN(const auto client, Client(path));
+    // Opening by name, and not from a FileInfo, makes the request whose answer has the tag.
+    WEIR_ASSIGN_OR_RETURN(const auto file, Checked(client->OpenInputFile(KeyOf(path)), path));
+    WEIR_ASSIGN_OR_RETURN(const auto metadata, Checked(file->ReadMetadata(), path));
+    return Checked(metadata->Get("ETag"), path);
   }
 
   absl::Status Remove(const std::string& path) const override {

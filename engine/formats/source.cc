@@ -10,6 +10,7 @@
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "arrow/io/interfaces.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
@@ -71,6 +72,7 @@ class FileTable final : public TableSource {
 
   const SchemaRef& schema() const override { return schema_; }
   int64_t estimated_rows() const override { return static_cast<int64_t>(catalog_.rows); }
+  bool is_text() const override { return catalog_.format->open_text != nullptr; }
   bool is_guess() const override { return catalog_.is_guess; }
   bool may_lack_columns() const override { return catalog_.may_lack_columns; }
   const std::vector<std::string>& patterns() const override { return catalog_.patterns; }
@@ -185,12 +187,9 @@ class FileTable final : public TableSource {
     return true;
   }
 
-  // Folders above the working one are not the user's choice, and so no columns.
-  std::string_view OwnPath(std::string_view path, const std::string& working_folder) const {
-    const bool is_relative = std::ranges::none_of(
-        catalog_.patterns, [](const std::string& pattern) { return pattern.starts_with('/'); });
-    return is_relative && path.starts_with(working_folder) ? path.substr(working_folder.size())
-                                                           : path;
+  // Folders above the one where its paths start are not the user's choice, and so no columns.
+  std::string_view OwnPath(std::string_view path) const {
+    return absl::StripPrefix(path, catalog_.starting_folder);
   }
 
   absl::Status MakeSchema() {
@@ -199,14 +198,12 @@ class FileTable final : public TableSource {
     const bool has_filename = options.Switch("filename").value_or(false);
     options.Switch("truncate_nanoseconds");
     WEIR_RETURN_IF_ERROR(options.status());
-    std::error_code ignored;
-    const std::string working_folder = std::filesystem::current_path(ignored) / "";
 
     Evidence paths;
     labels_.resize(catalog_.files.size());
     for (size_t index = 0; index < labels_.size(); ++index) {
       const std::string& path = catalog_.files[index].file.path;
-      auto partitions = PartitionsOf(has_partitions ? OwnPath(path, working_folder) : "");
+      auto partitions = PartitionsOf(has_partitions ? OwnPath(path) : "");
       if (has_filename) partitions.emplace_back("filename", path);
       for (size_t hint = 0; const auto& [name, value] : partitions) {
         Evidence& evidence = paths.Field(name, true, hint);
@@ -268,11 +265,29 @@ absl::StatusOr<const Format*> ChooseFormat(const std::string& name,
   return format;
 }
 
+bool IsRelative(std::string_view path) { return !path.starts_with('/') && !path.contains("://"); }
+
+// With a slash at its end. Empty unless all of the request's paths are relative.
+std::string StartingFolder(const ReadRequest& request) {
+  if (!std::ranges::all_of(request.patterns, IsRelative)) return "";
+  if (!request.site.folder.empty()) return std::filesystem::path(request.site.folder) / "";
+  std::error_code ignored;
+  return std::filesystem::current_path(ignored) / "";
+}
+
 absl::StatusOr<std::shared_ptr<const FileTable>> OpenFiles(ReadRequest request,
                                                            const std::vector<InputFile>& files,
                                                            const InputOpener& opener,
                                                            int64_t sample_bytes) {
-  Catalog catalog = {.patterns = std::move(request.patterns)};
+  Catalog catalog;
+  catalog.starting_folder = StartingFolder(request);
+  for (const std::string& pattern : request.patterns) {
+    catalog.patterns.push_back(request.site.Locate(pattern));
+  }
+  if (auto rejects = request.options.extract("rejects")) {
+    if (request.site.may_write) request.options["rejects"] = request.site.Locate(rejects.mapped());
+    if (!request.site.may_write) request.options["ignore_errors"] = "true";
+  }
   WEIR_ASSIGN_OR_RETURN(catalog.format, ChooseFormat(request.format, files));
   WEIR_ASSIGN_OR_RETURN(FormatOptions options, CheckReadOptions(*catalog.format, request.options));
   arrow::FieldVector declared;
@@ -289,11 +304,17 @@ absl::StatusOr<std::shared_ptr<const FileTable>> OpenFiles(ReadRequest request,
 
 }  // namespace
 
+std::string ReadSite::Locate(const std::string& path) const {
+  if (folder.empty() || path.empty() || !IsRelative(path)) return path;
+  return std::filesystem::path(folder) / path;
+}
+
 absl::StatusOr<std::shared_ptr<const TableSource>> TableSource::Open(ReadRequest request) {
   if (request.patterns.empty()) return absl::InvalidArgumentError("the list of files is empty");
   std::vector<InputFile> files;
   for (const std::string& pattern : request.patterns) {
-    WEIR_ASSIGN_OR_RETURN(const std::vector<InputFile> listed, ListInput(pattern));
+    WEIR_ASSIGN_OR_RETURN(const std::vector<InputFile> listed,
+                          ListInput(request.site.Locate(pattern)));
     if (listed.empty()) return absl::NotFoundError(absl::StrCat(pattern, " holds no file"));
     files.append_range(listed);
   }

@@ -17,6 +17,14 @@ namespace weir {
 class Context;
 struct SourceLayout;
 
+// Who is reading.
+struct ReadSite {
+  std::string folder;     // Where relative paths start. Empty takes the working folder.
+  bool may_write = true;  // Otherwise the option `rejects` skips bad records, and lists none.
+
+  std::string Locate(const std::string& path) const;
+};
+
 struct ReadRequest {
   std::vector<std::string> patterns;  // Files, folders or globs: local, or s3://.
   std::string format;                 // "csv". Empty takes it from the files' extension.
@@ -25,6 +33,7 @@ struct ReadRequest {
   // columns in order.
   std::vector<std::pair<std::string, std::shared_ptr<arrow::DataType>>> column_types;
   bool lists_all_columns = false;
+  ReadSite site;
 };
 
 // What the driver knows of a set of files. Immutable.
@@ -39,6 +48,8 @@ class TableSource {
   virtual const std::shared_ptr<arrow::Schema>& schema() const = 0;
   virtual int64_t estimated_rows() const = 0;
 
+  // Whether the format stores no types.
+  virtual bool is_text() const = 0;
   virtual bool is_guess() const = 0;
   // Whether the files may have columns that the guess lacks.
   virtual bool may_lack_columns() const = 0;

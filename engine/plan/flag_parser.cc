@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "engine/plan/host_and_port.h"
 #include "engine/plan/nearest_name.h"
 #include "serde/status.h"
 
@@ -57,7 +58,10 @@ absl::StatusOr<Setting> TakeSetting(std::string_view word, absl::Span<const std:
     return Setting{.flag = flag, .value = "false"};
   }
   if (name != word) return Setting{.flag = flag, .value = word.substr(name.size() + 1)};
-  if (flag->value_name.empty()) return Setting{.flag = flag, .value = "true"};
+  // A flag whose address is optional is a switch unless one follows.
+  const bool lacks_address =
+      flag->value_name == "[HOST:PORT]" && (rest.empty() || !ParseAddress(rest.front()).ok());
+  if (flag->value_name.empty() || lacks_address) return Setting{.flag = flag, .value = "true"};
   if (rest.empty() || rest.front().starts_with("--")) {
     return absl::InvalidArgumentError(
         absl::StrCat("--", name, " needs a value: --", name, " ", flag->value_name));

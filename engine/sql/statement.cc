@@ -127,7 +127,7 @@ absl::Status RunScript(Context& context, std::string text, ResultPrinter& printe
     const Statement& statement = script->statements[i];
     const bool describes = statement.kind == Statement::Kind::kDescribe;
     const absl::Status status = WithPlan(
-        context, {QueryText{script, statement.query, {}}},
+        context, {QueryText{script, statement.query, {}, {}}},
         {.certain = describes, .is_written = outputs[i].has_value()}, [&](const TableNode& table) {
           return RunStatement(context, statement, table, outputs[i], printer);
         });

@@ -190,12 +190,16 @@ absl::Status TableBatch::AppendBlock(const serde::Block& block) {
 std::string TableBatch::Describe(size_t row) const {
   std::string text = "(";
   for (size_t i = 0; i < columns_.size(); ++i) {
-    const auto value =
-        arrow::MakeArray(columns_[i].ToArrow(schema_->field(i)->type(), row, row + 1, false))
-            ->GetScalar(0);
-    absl::StrAppend(&text, i == 0 ? "" : ", ", value.ok() ? (*value)->ToString() : "?");
+    absl::StrAppend(&text, i == 0 ? "" : ", ", DescribeValue(i, row));
   }
   return text + ")";
+}
+
+std::string TableBatch::DescribeValue(size_t column, size_t row) const {
+  const auto value = arrow::MakeArray(columns_[column].ToArrow(schema_->field(column)->type(), row,
+                                                               row + 1, false))
+                         ->GetScalar(0);
+  return value.ok() ? (*value)->ToString() : "?";
 }
 
 size_t RowsThatFit(size_t count, absl::FunctionRef<size_t(size_t)> bytes_of_first) {

@@ -61,6 +61,7 @@ class TableBatch final : public Batch {
   void Encode(RowIndexes rows, serde::CodecOptions codec, serde::ByteBuffer& out) const override;
   absl::Status Decode(absl::Span<const serde::Block> blocks, serde::CodecOptions codec) override;
   std::string Describe(size_t row) const override;
+  std::string DescribeValue(size_t column, size_t row) const;
 
  private:
   absl::Status AppendBlock(const serde::Block& block);

@@ -19,6 +19,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "absl/strings/str_join.h"
 #include "engine/table/table_batch.h"
 #include "serde/key.h"
 
@@ -209,6 +210,14 @@ void TableKeys::Read(absl::Span<const Column> columns, size_t rows, Keys& keys) 
     }
   }
   Build(columns, rows, keys);
+}
+
+std::string TableKeys::Describe(const Batch& batch, size_t row) {
+  std::vector<SortKey> keys = keys_;
+  std::ranges::sort(keys, {}, &SortKey::column);  // Read() may have reordered them.
+  return absl::StrJoin(keys, ", ", [&](std::string* text, const SortKey& key) {
+    *text += TableBatch::From(batch).DescribeValue(key.column, row);
+  });
 }
 
 void TableKeys::ReadToSort(const Batch& batch, Keys& keys) {

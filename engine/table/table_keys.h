@@ -24,6 +24,7 @@ class TableKeys final : public KeyReader {
   void Read(const Batch& batch, Keys& keys) override;
   void Read(absl::Span<const Column> columns, size_t rows, Keys& keys);
   void ReadToSort(const Batch& batch, Keys& keys) override;
+  std::string Describe(const Batch& batch, size_t row) override;
 
  private:
   bool Pack(absl::Span<const Column> columns, size_t rows, bool by_range, Keys& keys);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/executor/operator.h"
+#include "engine/shuffle/codec_timer.h"
 #include "engine/shuffle/output_store.h"
 #include "serde/status.h"
 
@@ -39,6 +40,7 @@ absl::Status Tape::Add(TableBatch& batch) {
 }
 
 absl::Status Tape::Write(const TableBatch& batch) {
+  const CodecTimer timer(*workspace_.spilled);
   if (!file_.is_open()) {
     WEIR_ASSIGN_OR_RETURN(file_, File::Create(absl::StrCat(workspace_.store->folder(), "/tape-",
                                                            workspace_.store->NewSpillId())));
@@ -70,6 +72,7 @@ const TableBatch& Tape::Read(size_t chunk, Slot& slot) {
 }
 
 absl::Status Tape::Load(size_t frame, TableBatch& batch) {
+  const CodecTimer timer(*workspace_.spilled);
   buffer_.Clear();
   buffer_.Resize(frame_starts_[frame + 1] - frame_starts_[frame]);
   WEIR_RETURN_IF_ERROR(file_.ReadAt(frame_starts_[frame], {buffer_.data(), buffer_.size()}));

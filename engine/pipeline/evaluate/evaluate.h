@@ -15,6 +15,16 @@ namespace weir::pipeline {
 // value for each output port, in order. A table may still be lazy.
 absl::StatusOr<std::vector<Value>> Evaluate(const Graph::Node& node, Call call);
 
+// The value as the contract wants it, if there is one. `port` is for errors.
+absl::StatusOr<Value> Conform(Context& context, const Value& value,
+                              const std::optional<Contract>& contract, const std::string& port);
+absl::Status ConformInputs(const Step& step, Call& call);
+
+// "step delays", or "step split, output train".
+std::string NameOf(const Step& step, const OutputPort& port);
+// Puts the step's name before an error that does not start with it.
+absl::Status InStep(const Step& step, const absl::Status& status);
+
 // Runs a job over the value, if the port has checks.
 absl::Status RunChecks(Context& context, const Step& step, const OutputPort& port,
                        const Value& value);

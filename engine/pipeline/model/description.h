@@ -89,7 +89,9 @@ struct Step {
   std::vector<InputPort> inputs;
   std::vector<OutputPort> outputs;
   SideEffect side_effect = SideEffect::kNo;
-  Serializers serializers;  // Before the pipeline's.
+  std::string foreach;        // The name of the foreach that it came from, or empty.
+  Param item = Param::Map();  // That foreach's variables.
+  Serializers serializers;    // Before the pipeline's.
   int line = 0;
 };
 

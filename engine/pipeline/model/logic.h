@@ -15,6 +15,10 @@
 #include "engine/pipeline/model/problems.h"
 #include "engine/pipeline/model/value.h"
 
+namespace weir {
+class StepCall;
+}  // namespace weir
+
 namespace weir::pipeline {
 
 // The ports that a step's code implies: the tables of a query, or a function's parameters.
@@ -58,6 +62,7 @@ struct Call {
   // fingerprint, until one succeeds. Empty if the run keeps no state. The step creates it.
   std::string progress;
   std::string run_id;
+  bool may_write = false;  // The run stores its products, and so may a read its list of rejects.
 };
 
 // Thread-safe.
@@ -79,6 +84,8 @@ class Logic {
 struct Environment {
   std::string python;  // The interpreter. Empty takes python3 from PATH.
   bool registration_required = false;
+  // Functions of `cpp` steps, besides those that the program has registered.
+  std::map<std::string, absl::Status (*)(StepCall&)> functions;
 };
 
 // What the steps of one pipeline are made from.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,20 +30,23 @@ class Param {
   // As YAML 1.2 reads a word without quotes, but a number with a leading zero is text.
   static Param FromWord(std::string word);
   static Param List(std::vector<Param> items);
-  static Param Map();
+  // REQUIRES: the keys differ.
+  static Param Map(std::vector<std::string> keys = {}, std::vector<Param> items = {});
 
   Kind kind() const { return kind_; }
   bool is_scalar() const { return kind_ < Kind::kList; }
   // A scalar's spelling.
   const std::string& text() const { return text_; }
   // A list's items, or a map's values in the order of keys().
-  const std::vector<Param>& items() const { return items_; }
-  const std::vector<std::string>& keys() const { return keys_; }
+  const std::vector<Param>& items() const;
+  const std::vector<std::string>& keys() const;
 
   // Null unless this is a map with that key.
   const Param* Find(std::string_view key) const;
   // Adds or replaces. A null becomes a map. REQUIRES: this is one of the two.
   void Set(std::string key, Param value);
+  // The same in constant time. REQUIRES: the map lacks `key`.
+  void Append(std::string key, Param value);
 
   // An error says what was expected and what was found.
   absl::StatusOr<bool> AsBoolean() const;
@@ -57,10 +61,13 @@ class Param {
   int line = 0;  // In the pipeline's file, from 1. Zero if it came from elsewhere.
 
  private:
+  struct Children;
+
+  Children& OwnChildren();
+
   Kind kind_ = Kind::kNull;
   std::string text_;
-  std::vector<std::string> keys_;
-  std::vector<Param> items_;
+  std::shared_ptr<Children> children_;  // Copies share them, until one changes.
 };
 
 // A stretch of text, and the ${reference} after it if there is one. $${ stands for ${.
@@ -72,6 +79,8 @@ absl::StatusOr<std::vector<TemplatePart>> SplitTemplate(std::string_view text);
 
 // The value of a reference: `name` or `name.key` in `scope`, `env.NAME`, or `env.NAME:-default`.
 absl::StatusOr<Param> LookUp(const Param& scope, std::string_view reference);
+// The same for one that stands inside other text, and so must be a scalar.
+absl::StatusOr<std::string> LookUpText(const Param& scope, std::string_view reference);
 
 // Replaces the references in every text of `value`, once. A text that is only a reference becomes
 // its value, of whatever kind.

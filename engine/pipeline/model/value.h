@@ -21,6 +21,8 @@ using Rows = std::shared_ptr<arrow::Table>;
 struct Object {
   std::string encoding;  // "bytes", "json" or "pickle".
   std::shared_ptr<const std::string> bytes;
+  std::string product;  // The path that it was read from, if any.
+  bool is_own = false;  // As in Stored.
 };
 
 // A value that lies in a product, committed or staged, and has not been read.
@@ -35,8 +37,16 @@ struct Stored {
 using Value = std::variant<Table, Rows, Object, Stored>;
 using Values = std::map<std::string, Value>;  // By port.
 
+// The request that reads back what `serializer` wrote at `path`, with no type declared.
+ReadRequest RequestFor(const std::string& path, const Serializer& serializer);
+
+// Reads files that should meet `contract`. Text has no types of its own, so a column takes the
+// contract's type if its values allow.
+Table ReadFor(Context& context, ReadRequest request, const std::optional<Contract>& contract);
+
 // Each fails if `value` is no table. The first runs no job.
-absl::StatusOr<Table> AsTable(Context& context, const Value& value);
+absl::StatusOr<Table> AsTable(Context& context, const Value& value,
+                              const std::optional<Contract>& read_for = {});
 absl::StatusOr<Rows> AsRows(Context& context, const Value& value);
 // Reads a file whole. Fails for a table that is not stored, and for a folder.
 absl::StatusOr<Object> AsObject(const Value& value);

@@ -23,11 +23,6 @@ bool IsScalarFunction(std::string_view name) {
   return names->contains(name);
 }
 
-constexpr std::array<std::string_view, 4> kClocks = {"current_date", "today", "current_timestamp",
-                                                     "now"};
-
-bool IsClock(std::string_view name) { return std::ranges::contains(kClocks, name); }
-
 // A constant, so that every task and every rerun of one has the same.
 ExpressionRef ReadClock(std::string_view name, absl::Time now) {
   if (name == "current_date" || name == "today") {

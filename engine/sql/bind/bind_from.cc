@@ -85,12 +85,10 @@ Input Binder::BindLeaf(const FromItem& item, const Environment& environment) {
     relation = BindQuery(*item.query, environment);
   } else if (item.kind == Kind::kTable) {
     relation = BindName(item.name, environment);
-  } else if (item.kind == Kind::kFile) {
-    relation = BindFiles({.patterns = {item.name.text}}, item.span);
-  } else if (Lower(item.name) == "range" || Lower(item.name) == "generate_series") {
-    relation = BindRange(item, environment);
+  } else if (ReadsFiles(item)) {
+    relation = BindFiles(ReadRequestOf(item, environment.text->site), item.span);
   } else {
-    relation = BindFiles(ReadRequestOf(item), item.span);
+    relation = BindRange(item, environment);
   }
   return {std::move(relation.plan), ScopeOf(item, std::move(relation.columns))};
 }
@@ -112,11 +110,7 @@ Relation Binder::BindName(const Name& name, const Environment& environment) {
     return relation;
   }
   const Definitions& tables = environment.text->tables;
-  if (const auto found = tables.find(lower); found != tables.end()) {
-    const Definition* table = found->second.get();
-    if (!shared_.contains(table)) shared_.emplace(table, Share(BindDefinition(*table)));
-    return Read(shared_.at(table));
-  }
+  if (const auto found = tables.find(lower); found != tables.end()) return BindOnce(*found->second);
   std::vector<std::string_view> known(std::from_range, std::views::keys(tables));
   for (const Environment* at = &environment; at->with != nullptr; at = &at->with->around) {
     for (size_t i = 0; i < at->with->tables.size(); ++i) {

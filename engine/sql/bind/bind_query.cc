@@ -52,12 +52,36 @@ void Binder::ReplaceNullType(Relation& result) {
 Relation Binder::BindDefinition(const Definition& table) {
   if (const auto* error = std::get_if<absl::Status>(&table.value)) throw QueryError({}, *error);
   if (const auto* node = std::get_if<TableNode>(&table.value)) return Given(*node);
+  if (const auto* files = std::get_if<ReadRequest>(&table.value)) return BindFiles(*files, {});
+  if (const auto* reshaped = std::get_if<Reshaped>(&table.value)) return BindReshaped(*reshaped);
   const auto& text = std::get<QueryText>(table.value);
   budget_ += 8 * (text.query->span.end - text.query->span.begin);
   Relation relation;
   const absl::Status status =
       Catch(text.script->text, [&] { relation = BindQuery(*text.query, {.text = &text}); });
   if (!status.ok()) throw QueryError({}, status);
+  return relation;
+}
+
+Relation Binder::BindOnce(const Definition& table) {
+  if (!shared_.contains(&table)) shared_.emplace(&table, Share(BindDefinition(table)));
+  return Read(shared_.at(&table));
+}
+
+Relation Binder::BindReshaped(const Reshaped& table) {
+  const Nesting nesting(*this, {});
+  Relation relation = BindOnce(*table.input);
+  arrow::FieldVector fields;
+  Expressions old;
+  for (const auto& [name, id] : std::exchange(relation.columns, {})) {
+    fields.push_back(arrow::field(name, columns().type(id)));
+    old.push_back(columns().Ref(id));
+  }
+  const std::vector<NamedExpression> chosen = OrFail({}, table.reshape(arrow::Schema(fields)));
+  Expressions values;
+  for (const NamedExpression& column : chosen) values.push_back(Substitute(column.value, old));
+  const ColumnIds ids = AddColumns(values, columns(), relation.plan);
+  for (size_t i = 0; i < ids.size(); ++i) relation.columns.push_back({chosen[i].name, ids[i]});
   return relation;
 }
 

@@ -86,6 +86,8 @@ class Binder {
 
  private:
   // bind_query.cc
+  Relation BindOnce(const Definition& table);
+  Relation BindReshaped(const Reshaped& table);
   Relation BindQuery(const Query& query, const Environment& environment);
   Relation BindSetOperation(const SetOperation& operation, const Environment& environment);
   Relation BindValues(const ValueRows& rows, const Environment& environment);

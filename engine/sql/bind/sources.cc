@@ -16,12 +16,15 @@ namespace {
 
 using enum Expr::Kind;
 
+constexpr std::string_view kGenerators[] = {"range", "generate_series", "unnest"};
+
 std::string KeyOf(const ReadRequest& request) {
   std::string key = request.lists_all_columns ? "all" : "some";
   const auto add = [&](char role, std::string_view text) {
     absl::StrAppend(&key, std::string(1, role), text.size(), ":", text);
   };
   add('f', request.format);
+  add('s', request.site.folder);
   for (const std::string& pattern : request.patterns) add('p', pattern);
   for (const auto& [name, value] : request.options) add('o', absl::StrCat(name, "=", value));
   for (const auto& [name, type] : request.column_types) {
@@ -36,7 +39,7 @@ std::string FormatOf(const Name& function) {
   if (lower == "parquet_scan") return "parquet";
   const std::string_view name = absl::StripSuffix(lower, "_auto");
   if (name == "read_ndjson") return "jsonl";
-  std::vector<std::string> functions = {"range", "generate_series", "unnest"};
+  std::vector<std::string> functions(std::begin(kGenerators), std::end(kGenerators));
   for (const auto& format : FormatNames()) {
     if (functions.emplace_back(absl::StrCat("read_", format)) == name) return std::string(format);
   }
@@ -119,8 +122,16 @@ absl::Status Sources::Survey(Context& context) {
   return absl::OkStatus();
 }
 
-ReadRequest ReadRequestOf(const FromItem& call) {
-  ReadRequest request = {.format = FormatOf(call.name)};
+bool ReadsFiles(const FromItem& item) {
+  if (item.kind != FromItem::Kind::kFunction) return item.kind == FromItem::Kind::kFile;
+  return !std::ranges::contains(kGenerators, Lower(item.name));
+}
+
+ReadRequest ReadRequestOf(const FromItem& call, ReadSite site) {
+  if (call.kind == FromItem::Kind::kFile) {
+    return {.patterns = {call.name.text}, .site = std::move(site)};
+  }
+  ReadRequest request = {.format = FormatOf(call.name), .site = std::move(site)};
   if (!call.arguments.empty()) request.patterns = Texts(*call.arguments[0]);
   if (request.patterns.empty()) Fail(call.name.span, absl::StrCat(call.name.text, " needs a path"));
   std::vector<std::string> seen;

@@ -27,7 +27,9 @@ class Sources {
   std::map<std::string, std::shared_ptr<const TableSource>> opened_;
 };
 
-// What a call such as read_csv('f', header => false) asks for. Fails if `call` is no such function.
-ReadRequest ReadRequestOf(const FromItem& call);
+bool ReadsFiles(const FromItem& item);
+// What a path, or a call such as read_csv('f', header => false), asks for. Fails if there is no
+// such function. REQUIRES: ReadsFiles(call).
+ReadRequest ReadRequestOf(const FromItem& call, ReadSite site);
 
 }  // namespace weir::sql

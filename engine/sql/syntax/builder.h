@@ -26,6 +26,7 @@ class Builder {
   Node* New(Node node) {
     const auto owned = std::make_shared<Node>(std::move(node));
     script_.nodes.push_back(owned);
+    if constexpr (std::is_same_v<Node, FromItem>) script_.from_items.push_back(owned.get());
     return owned.get();
   }
 

@@ -1,5 +1,7 @@
 #include "engine/sql/syntax/syntax.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 
@@ -18,5 +20,7 @@ void FailUnknown(const Name& name, std::string_view kind,
   throw QueryError(name.span,
                    absl::NotFoundError(absl::StrCat("there is no ", kind, " ", name.text, hint)));
 }
+
+bool IsClock(std::string_view function) { return std::ranges::contains(kClocks, function); }
 
 }  // namespace weir::sql

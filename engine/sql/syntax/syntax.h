@@ -198,12 +198,17 @@ struct Script {
   std::vector<Statement> statements;
   // What FROM clauses mention that no WITH defines, in order and perhaps repeated.
   Names tables;
+  std::vector<const FromItem*> from_items;
   std::vector<std::shared_ptr<const void>> nodes;
 };
 
 // Both throw a QueryError.
 std::shared_ptr<const Script> Parse(std::string text);
 TypeRef ParseType(std::string text);
+
+// The functions that give the date or the time at which a query runs.
+inline constexpr std::string_view kClocks[] = {"current_date", "today", "current_timestamp", "now"};
+bool IsClock(std::string_view function);
 
 // The name of a result's column that has no alias.
 std::string ColumnName(const Expr& value);
