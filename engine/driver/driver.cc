@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "engine/cluster/cluster.h"
@@ -34,13 +35,36 @@ std::optional<int> ZstdLevel(const Compression& compression, const Stage& stage,
   return std::nullopt;
 }
 
+// A server uses up all numbers within days, and must then pass over those of its caches.
+class StageNumbers {
+ public:
+  StageId Take() {
+    const absl::MutexLock lock(mu_);
+    while (++last_ == 0 || !taken_.insert(last_).second) {
+    }
+    return last_;
+  }
+
+  void Free(StageId id) {
+    const absl::MutexLock lock(mu_);
+    taken_.erase(id);
+  }
+
+ private:
+  absl::Mutex mu_;
+  absl::flat_hash_set<StageId> taken_ ABSL_GUARDED_BY(mu_);
+  StageId last_ ABSL_GUARDED_BY(mu_) = 0;
+};
+
 struct ReleaseStage {
   void operator()(const StageHandle* gone) const {
     mailbox->Post([id = gone->id](Coordinator& c) { c.Release(id); });
+    numbers->Free(gone->id);
     delete gone;  // Releases its parents after it.
   }
 
   std::shared_ptr<Mailbox> mailbox;
+  std::shared_ptr<StageNumbers> numbers;
 };
 
 std::vector<Node*> Lineage(const std::vector<Sink>& sinks) {
@@ -112,11 +136,7 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
     WEIR_ASSIGN_OR_RETURN(cluster_, StartCluster(options_, argv, this));
     thread_ = std::thread([this] {
       Coordinator coordinator(options_, *cluster_);
-      std::vector<Mailbox::Message> messages;
-      while (mailbox_->Take(coordinator.Tick(), messages)) {
-        for (Mailbox::Message& message : messages) std::move(message)(coordinator);
-        messages.clear();
-      }
+      mailbox_->Serve(coordinator);
     });
     return absl::OkStatus();
   }
@@ -224,7 +244,7 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
   bool in_memory() override { return options_.in_memory; }
 
   StageRef Declare(Stage stage, std::vector<StageRef> parents) override {
-    const StageId id = stage.spec.id = next_stage_++;
+    const StageId id = stage.spec.id = stage_numbers_->Take();
     stage.spec.reflective = options_.codec == CodecChoice::kReflective;
     stage.spec.registration_required = options_.registration_required;
     stage.spec.zstd_level = ZstdLevel(options_.compression, stage, capacity_);
@@ -234,7 +254,7 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
     mailbox_->Post([stage = std::move(stage), parent_ids](Coordinator& c) mutable {
       c.Declare(std::move(stage), std::move(parent_ids));
     });
-    return {new StageHandle{id, std::move(parents)}, ReleaseStage{mailbox_}};
+    return {new StageHandle{id, std::move(parents)}, ReleaseStage{mailbox_, stage_numbers_}};
   }
 
   absl::StatusOr<StageResult> RunAhead(const StageRef& stage) override
@@ -273,14 +293,15 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
 
   const Options options_;
   const absl::Time start_ = absl::Now();
-  const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
+  const std::shared_ptr<Mailbox> mailbox_ =
+      std::make_shared<Mailbox>(options_.in_process || options_.in_memory);
+  const std::shared_ptr<StageNumbers> stage_numbers_ = std::make_shared<StageNumbers>();
   std::unique_ptr<Cluster> cluster_;
   std::thread thread_;
   static inline std::atomic<BlobId> next_blob_ = 0;  // Shared, so any driver can send any blob.
 
-  absl::Mutex plan_mu_;  // Guards all nodes, and the two below.
+  absl::Mutex plan_mu_;  // Guards all nodes, and the capacity.
   Capacity capacity_;
-  StageId next_stage_ = 1;
 };
 
 }  // namespace

@@ -20,24 +20,35 @@ Joiner::Joiner(const Workspace& workspace, JoinKernel& kernel, int build_side, J
       build_alone_(rules.alone[build_side]),
       probe_alone_(rules.alone[1 - build_side]),
       reservation_(workspace.store->budget()),
-      built_(kernel.keys(build_side)) {}
+      built_(std::make_shared<Built>(kernel.keys(build_side))) {}
 
 absl::StatusOr<bool> Joiner::Build(Batch& batch) {
-  built_.Add(batch, table_);
-  const size_t bytes = table_.bytes() + built_.bytes();
+  built_->rows.Add(batch, built_->table);
+  const size_t bytes = built_->bytes();
   WEIR_RETURN_IF_ERROR(reservation_.Cover(2 * bytes));
   return bytes > workspace_.memory_limit;
 }
 
 void Joiner::FinishBuild() {
   const bool marks = build_alone_ != Alone::kNone;
-  if (marks) matched_.assign(rules_.conditional ? built_.size() : table_.size(), 0);
-  if (marks || !keys_are_unique()) built_.Index(table_.size());
+  if (marks) matched_.assign(rules_.conditional ? built_->rows.size() : built_->table.size(), 0);
+  if (marks || !keys_are_unique()) built_->rows.Index(built_->table.size());
 }
 
 absl::Status Joiner::BuildWhole(BatchSource build) {
   WEIR_RETURN_IF_ERROR(build([&](Batch& batch) { return Build(batch).status(); }));
   FinishBuild();
+  return absl::OkStatus();
+}
+
+absl::Status Joiner::BuildShared(const std::string& recipe, AttemptId source, BatchSource build) {
+  if (const std::shared_ptr<void> kept = workspace_.store->FindDerived(recipe)) {
+    built_ = std::static_pointer_cast<Built>(kept);
+    return absl::OkStatus();
+  }
+  WEIR_RETURN_IF_ERROR(BuildWhole(build));
+  reservation_.Release();
+  workspace_.store->KeepDerived(recipe, source, built_, built_->bytes());
   return absl::OkStatus();
 }
 
@@ -56,11 +67,11 @@ absl::Status Joiner::RunPart(BatchSource build, BatchSource probe, int depth, Ba
     if (builds.has_value()) return builds->Add(batch);
     WEIR_ASSIGN_OR_RETURN(const bool full, Build(batch));
     if (!full) return absl::OkStatus();
-    lone_key = built_.CommonestKey(table_.size());
-    table_.Release();
-    builds.emplace(workspace_, built_.key_reader(), lone_key, depth);
-    WEIR_RETURN_IF_ERROR(builds->AddKept(*built_.batch()));
-    built_.Clear();
+    lone_key = built_->rows.CommonestKey(built_->table.size());
+    built_->table.Release();
+    builds.emplace(workspace_, built_->rows.key_reader(), lone_key, depth);
+    WEIR_RETURN_IF_ERROR(builds->AddKept(*built_->rows.batch()));
+    built_->rows.Clear();
     return absl::OkStatus();
   }));
   if (!builds.has_value()) {
@@ -126,19 +137,19 @@ absl::Status Joiner::EmitBuiltAndClear(BatchSink emit) {
     std::vector<RowIndex> rows;
     for (uint32_t at = 0; at < matched_.size(); ++at) {
       if ((matched_[at] != 0) != wanted) continue;
-      rows.append_range(rules_.conditional ? RowIndexes(&at, 1) : built_.RowsOf(at));
+      rows.append_range(rules_.conditional ? RowIndexes(&at, 1) : built_->rows.RowsOf(at));
     }
-    WEIR_RETURN_IF_ERROR(Emit({built_.batch(), rows.data(), true}, {}, rows.size(), emit));
+    WEIR_RETURN_IF_ERROR(Emit({built_->rows.batch(), rows.data(), true}, {}, rows.size(), emit));
   }
-  table_.Clear();
-  built_.Clear();
+  built_->table.Clear();
+  built_->rows.Clear();
   return absl::OkStatus();
 }
 
 absl::Status Joiner::Match(Batch& batch, uint8_t* matched, BatchSink emit) {
   std::array<uint32_t, kBatchRows> groups;
   probe_keys_.Read(kernel_.keys(1 - build_side_), batch);
-  table_.Find(probe_keys_, groups.data());
+  built_->table.Find(probe_keys_, groups.data());
   kernel_.Exclude(1 - build_side_, batch, groups.data(), KeyTable::kMissing);
 
   std::array<RowIndex, kBatchRows> hits;
@@ -175,7 +186,7 @@ absl::Status Joiner::MatchMany(Batch& batch, RowIndexes rows, const uint32_t* gr
                      std::exchange(count, 0), matched, emit);
   };
   for (size_t i = 0; i < rows.size(); ++i) {
-    for (const RowIndex match : built_.RowsOf(groups[i])) {
+    for (const RowIndex match : built_->rows.RowsOf(groups[i])) {
       build_rows[count] = match;
       probe_rows[count] = rows[i];
       if (++count < kBatchRows) continue;
@@ -189,7 +200,7 @@ absl::Status Joiner::MatchMany(Batch& batch, RowIndexes rows, const uint32_t* gr
 // `probe_rows` are those of `probe`. Both lists are left with the pairs that meet the condition.
 absl::Status Joiner::EmitPairs(RowIndex* build_rows, JoinKernel::Side probe, RowIndex* probe_rows,
                                size_t count, uint8_t* matched, BatchSink emit) {
-  const JoinKernel::Side build = {built_.batch(), build_rows};
+  const JoinKernel::Side build = {built_->rows.batch(), build_rows};
   if (rules_.conditional && count > 0) {
     std::array<uint8_t, kBatchRows> meets;
     WEIR_RETURN_IF_ERROR(build_side_ == 0 ? kernel_.Test(build, probe, count, meets.data())

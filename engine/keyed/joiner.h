@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -8,6 +10,7 @@
 #include "engine/keyed/kernels.h"
 #include "engine/keyed/key_table.h"
 #include "engine/keyed/overflow.h"
+#include "engine/plan/ids.h"
 #include "engine/shuffle/workspace.h"
 #include "engine/storage/memory_budget.h"
 
@@ -27,9 +30,21 @@ class Joiner {
   // For a broadcast join: builds once, whatever the size, for any number of probes.
   // REQUIRES: no row of the build side is yielded alone.
   absl::Status BuildWhole(BatchSource build);
+  // The same, but shares the table with all tasks that give this `recipe`, for as long as the
+  // output `source` is held. Only the first calls `build`.
+  absl::Status BuildShared(const std::string& recipe, AttemptId source, BatchSource build);
   absl::Status Probe(BatchSource probe, BatchSink emit);
 
  private:
+  // Once shared it is only read, and the rows' key reader is not used.
+  struct Built {
+    explicit Built(KeyReader& keys) : rows(keys) {}
+    size_t bytes() const { return table.bytes() + rows.bytes(); }
+
+    KeyTable table;
+    GroupedRows rows;
+  };
+
   absl::Status RunPart(BatchSource build, BatchSource probe, int depth, BatchSink emit);
   absl::Status JoinLoneKey(Overflow& build, Overflow& probe, BatchSink emit);
   // Returns whether the table is over the limit.
@@ -44,7 +59,7 @@ class Joiner {
                          size_t count, uint8_t* matched, BatchSink emit);
   absl::Status EmitProbesAlone(Batch& batch, const uint8_t* matched, BatchSink emit);
   absl::Status Emit(JoinKernel::Side build, JoinKernel::Side probe, size_t count, BatchSink emit);
-  bool keys_are_unique() const { return built_.size() == table_.size(); }
+  bool keys_are_unique() const { return built_->rows.size() == built_->table.size(); }
 
   const Workspace workspace_;
   JoinKernel& kernel_;
@@ -53,8 +68,7 @@ class Joiner {
   const JoinRules::Alone build_alone_;
   const JoinRules::Alone probe_alone_;
   Reservation reservation_;
-  KeyTable table_;
-  GroupedRows built_;
+  std::shared_ptr<Built> built_;
   HashedKeys probe_keys_;
   std::vector<uint8_t> matched_;  // By row if the join is conditional, and otherwise by group.
 };

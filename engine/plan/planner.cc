@@ -26,6 +26,9 @@ constexpr int64_t kCachedTableBytes = int64_t{4} << 20;
 // Longer chains are cut, to bound the stack and to leave each operator a useful share of memory.
 constexpr int kMostFusedOperators = 256;
 constexpr int kMostFusedMemoryTakers = 8;
+// In memory, where a caller waits for each of many small jobs, one task handles this much sooner
+// than a shuffle could share it out. Elsewhere it is not worth the risk that the rows multiply.
+constexpr int64_t kMostUnsharedBytes = int64_t{1} << 20;
 
 bool NeedsWork(const Node& node, const NodeInput& input) {
   return node.cache == nullptr && input.shuffle == nullptr;
@@ -51,6 +54,22 @@ bool IsByKey(const Node& node, const NodeInput& input) {
   if (node.inputs.size() > 1) return key == input.key;
   return std::ranges::all_of(key,
                              [&](int field) { return std::ranges::contains(input.key, field); });
+}
+
+// Whether one task can run the node straight from its inputs, as all rows meet anyway.
+bool IsSmallAndWhole(const Node& node) {
+  return node.chosen_partitions <= 1 && std::ranges::all_of(node.inputs, [](const NodeInput& in) {
+           return in.node->layout->partitions == 1 && InputBytes(in) <= kMostUnsharedBytes;
+         });
+}
+
+// Whether the node is a cached table, or only filters and projects one.
+bool FollowsFromCachedTable(const Node* node) {
+  for (; node->type.descriptor == nullptr; node = node->inputs[0].node.get()) {
+    if (node->cache != nullptr) return true;
+    if (!node->row_by_row || node->inputs.size() != 1 || !node->blobs.empty()) break;
+  }
+  return false;
 }
 
 class Planner {
@@ -109,13 +128,53 @@ class Planner {
     Layout layout;
     for (const NodeInput& input : node.inputs) layout.bytes += InputBytes(input);
     layout.bytes = std::min(layout.bytes, int64_t{1} << 60);
+    if (node.inputs[0].exchange == Exchange::kNone) {
+      WEIR_RETURN_IF_ERROR(LayOutNarrow(node, layout));
+    } else if (!host_.in_memory() || !LayOutWithoutShuffle(node, layout)) {
+      WEIR_RETURN_IF_ERROR(LayOutExchange(node, layout));
+    }
+    if (node.layout) return absl::OkStatus();  // Another action did it during RunAhead().
+    // Otherwise a large input would be shuffled to fit this one.
+    if (host_.in_memory() && layout.partitions == 1) layout.key.clear();
+    layout.bytes = std::min(node.shrinks ? layout.bytes / 4 : layout.bytes, node.most_bytes);
+    node.layout = std::move(layout);
+    return absl::OkStatus();
+  }
+
+  bool LayOutWithoutShuffle(Node& node, Layout& layout) {
+    if (node.op.after_shuffle) return false;  // An earlier action has begun to plan it.
+    if (const std::optional<uint32_t> kept = KeptSide(node)) {
+      const Layout& probes = *node.inputs[1 - *kept].node->layout;
+      node.op.broadcast_input = kept;
+      layout.partitions = probes.partitions;
+      layout.bytes = probes.bytes + std::min(probes.bytes, InputBytes(node.inputs[*kept]));
+      return true;
+    }
+    if (!IsSmallAndWhole(node)) return false;
+    layout.partitions = 1;
+    layout.chosen = node.chosen_partitions > 0;
+    return true;
+  }
+
+  // The side of a join whose hash table the executor can keep for later jobs, beside its cache.
+  std::optional<uint32_t> KeptSide(const Node& node) {
+    if (node.inputs.size() != 2) return std::nullopt;
+    const uint32_t large = InputBytes(node.inputs[0]) > InputBytes(node.inputs[1]) ? 0 : 1;
+    for (const uint32_t side : {large, 1 - large}) {
+      const NodeInput& input = node.inputs[side];
+      if (input.repeatable && InputBytes(input) <= host_.task_memory() / 4 &&
+          FollowsFromCachedTable(input.node.get())) {
+        return side;
+      }
+    }
+    return std::nullopt;
+  }
+
+  absl::Status LayOutExchange(Node& node, Layout& layout) {
     switch (node.inputs[0].exchange) {
       case Exchange::kNone:
-        WEIR_RETURN_IF_ERROR(LayOutNarrow(node, layout));
-        break;
       case Exchange::kByKey:
-        WEIR_RETURN_IF_ERROR(LayOutByKey(node, layout));
-        break;
+        return LayOutByKey(node, layout);
       case Exchange::kByRange:
         layout.partitions = ShufflePartitions(layout.bytes);
         WEIR_RETURN_IF_ERROR(ChooseRanges(node, layout.partitions));
@@ -132,9 +191,6 @@ class Planner {
         Shuffle(node, node.inputs[0], layout.partitions);
         break;
     }
-    if (node.layout) return absl::OkStatus();  // Another action did it during RunAhead().
-    layout.bytes = std::min(node.shrinks ? layout.bytes / 4 : layout.bytes, node.most_bytes);
-    node.layout = std::move(layout);
     return absl::OkStatus();
   }
 
@@ -251,6 +307,7 @@ class Planner {
   }
 
   uint32_t ShufflePartitions(int64_t bytes) {
+    if (host_.in_memory() && bytes <= kMostUnsharedBytes) return 1;
     const int64_t partition_bytes = std::min(kShufflePartitionBytes, host_.task_memory() / 8);
     const int64_t wanted = std::max(kShufflePartitions, bytes / partition_bytes);
     return std::bit_ceil<uint32_t>(

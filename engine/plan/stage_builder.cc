@@ -45,11 +45,13 @@ class Builder {
     const NodeInput* other = node.inputs.size() == 2 ? &node.inputs[1 - index] : nullptr;
     const bool other_repeatable = other != nullptr && other->repeatable &&
                                   (other->shuffle != nullptr || stored_(*other->node) != nullptr);
+    const bool whole = node.op.broadcast_input == index;
     if (input.shuffle == nullptr) {
       const bool streamed = node.row_by_row || node.op.broadcast_input.has_value();
-      return AddNode(*input.node, offset, row_by_row && streamed);
+      const uint32_t added = AddNode(*input.node, offset, row_by_row && streamed);
+      if (whole) built_.stage.leaves.back().whole = true;  // A chain from one cache.
+      return added;
     }
-    const bool whole = node.op.broadcast_input == index;
     return AddReader(
         input.shuffle, input.shuffled, input.writer.partitions,
         {.offset = offset, .whole = whole, .sliceable = row_by_row && other_repeatable && !whole});
