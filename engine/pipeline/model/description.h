@@ -99,6 +99,8 @@ struct Step {
 struct Serving {
   std::vector<std::string> inputs;  // That a request replaces.
   std::vector<std::string> outputs;
+  // Taken from their products, though they follow from the inputs: a trained model, say.
+  std::optional<std::vector<std::string>> load;
   int line = 0;
 };
 

@@ -19,6 +19,7 @@ class Problems {
   // Returns whether `status` is ok.
   bool Check(int line, std::string_view context, const absl::Status& status);
 
+  size_t size() const { return found_.size(); }
   bool empty() const { return found_.empty(); }
   // FailedPrecondition, with a "pipeline.yaml:12: ..." for each problem in the order of the file.
   absl::Status status() const;
