@@ -12,6 +12,8 @@
 #include "absl/types/span.h"
 #include "engine/cli/verb.h"
 #include "engine/cluster/executor_main.h"
+#include "engine/plan/nearest_name.h"
+#include "engine/version/version.h"
 
 namespace weir::cli {
 namespace {
@@ -32,7 +34,10 @@ void PrintVerbs(std::ostream& out) {
   out << "Usage: weir VERB [arguments]\n\n";
   for (const Verb* verb : ListedVerbs())
     out << absl::StrFormat("  %-13s%s\n", verb->name, verb->summary);
-  out << "\n`weir VERB --help` says more.\n";
+  out << "\nExamples:\n"
+         "  weir init demo && cd demo && weir run\n"
+         "  weir sql \"SELECT count(*) FROM 'sales/*.parquet'\"\n"
+         "\n`weir VERB --help` says more, and `weir --version` prints the version.\n";
 }
 
 int RunVerb(const Verb& verb, absl::Span<const std::string> words) {
@@ -51,19 +56,37 @@ int RunVerb(const Verb& verb, absl::Span<const std::string> words) {
   return kWrongUsage;
 }
 
-int Dispatch(absl::Span<const std::string> words) {
-  if (!words.empty()) {
-    if (IsHelp(words.front()) || words.front() == "help") {
-      PrintVerbs(std::cout);
-      return 0;
-    }
-    const std::vector<const Verb*> verbs = Verbs();
-    const auto verb = std::ranges::find(verbs, words.front(), &Verb::name);
-    if (verb != verbs.end()) return RunVerb(**verb, words.subspan(1));
-    std::cerr << "weir: unknown verb " << words.front() << "\n";
+int RefuseVerb(std::string_view word) {
+  std::vector<std::string_view> names;
+  for (const Verb* verb : ListedVerbs()) names.push_back(verb->name);
+  std::cerr << "weir: unknown verb " << word;
+  if (const std::string_view nearest = NearestName(word, names); !nearest.empty()) {
+    std::cerr << "; did you mean " << nearest << "?\n";
+  } else {
+    std::cerr << "\n";
+    PrintVerbs(std::cerr);
   }
-  PrintVerbs(std::cerr);
   return kWrongUsage;
+}
+
+int Dispatch(absl::Span<const std::string> words) {
+  if (words.empty()) {
+    PrintVerbs(std::cerr);
+    return kWrongUsage;
+  }
+  const std::string& first = words.front();
+  if (first == "--version") {
+    std::cout << "weir " << kVersion << "\n";
+    return 0;
+  }
+  if (IsHelp(first) || first == "help") {
+    if (words.size() > 1 && !IsHelp(words[1])) return Dispatch({words[1], "--help"});
+    PrintVerbs(std::cout);
+    return 0;
+  }
+  const std::vector<const Verb*> verbs = Verbs();
+  const auto verb = std::ranges::find(verbs, first, &Verb::name);
+  return verb == verbs.end() ? RefuseVerb(first) : RunVerb(**verb, words.subspan(1));
 }
 
 }  // namespace

@@ -29,6 +29,9 @@ constinit const Verb kCredentials = {
     .name = "credentials",
     .arguments = "DIR",
     .summary = "Makes the certificates that a cluster's drivers and workers share.",
+    .examples =
+        "  weir credentials secrets\n"
+        "  weir-worker --listen 0.0.0.0:7077 --credentials secrets\n",
     .flag_help = nullptr,
     .run = MakeCredentials,
 };

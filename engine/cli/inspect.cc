@@ -34,6 +34,7 @@ constinit const Verb kInspect = {
     .name = "inspect",
     .arguments = "FILE|FOLDER...",
     .summary = "Prints the records of record files as JSON Lines.",
+    .examples = "  weir inspect out/sales | head\n",
     .flag_help = nullptr,
     .run = Inspect,
 };

@@ -170,6 +170,10 @@ constinit const Verb kSql = {
     .name = "sql",
     .arguments = "QUERY [flags]",
     .summary = "Runs SQL over files: SELECT * FROM 'sales/*.parquet'.",
+    .examples =
+        "  weir sql \"SELECT store, sum(cents) FROM 'sales/*.parquet' GROUP BY store\"\n"
+        "  weir sql \"FROM 'sales.csv'\" --output sales/ --partition-by year --format parquet\n"
+        "  weir sql --file report.sql --workers a:7077,b:7077\n",
     .flag_help = Help,
     .run = Sql,
 };

@@ -1,6 +1,7 @@
 #include <elf.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "engine/cli/submit_kubernetes.h"
 #include "engine/cli/verb.h"
 #include "engine/io/file.h"
 #include "engine/plan/flags.h"
@@ -32,11 +34,68 @@ absl::Status CheckJobBinary(const std::string& path) {
   return absl::OkStatus();
 }
 
+absl::Status CheckFirstWord(absl::Span<const std::string> words) {
+  if (!words.empty() && !words.front().starts_with('-')) return absl::OkStatus();
+  return absl::InvalidArgumentError("the job's binary must come first");
+}
+
+// Parses those of `words` that are among `flags`, and returns the rest, which are the job's.
+absl::StatusOr<std::vector<std::string>> TakeFlags(absl::Span<const std::string> words,
+                                                   absl::Span<const Flag> flags) {
+  const auto* const flags_end = std::ranges::find(words, "--");
+  std::vector<std::string> taken;
+  std::vector<std::string> rest;
+  for (const auto* word = words.begin(); word != flags_end; ++word) {
+    const std::string name = word->substr(0, word->find('='));
+    const auto* flag =
+        std::ranges::find_if(flags, [&](const Flag& known) { return name == "--" + known.name; });
+    (flag == flags.end() ? rest : taken).push_back(*word);
+    if (flag != flags.end() && !flag->value_name.empty() && name == *word &&
+        word + 1 != flags_end) {
+      taken.push_back(*++word);
+    }
+  }
+  rest.insert(rest.end(), flags_end, words.end());
+  WEIR_RETURN_IF_ERROR(ParseFlags(taken, flags).status());
+  return rest;
+}
+
+std::vector<Flag> ClusterFlags(Submission& submission) {
+  const auto chosen = [](std::string_view) { return absl::OkStatus(); };
+  return {
+      {"kubernetes", "", "Run in a release of the Helm chart, through kubectl", chosen, false},
+      {"release", "NAME", "The release (default: the namespace's only one)",
+       SetText(submission.release)},
+      {"namespace", "NAME", "Its namespace (default: kubectl's)", SetText(submission.name_space)},
+      {"kube-context", "NAME", "Its cluster (default: kubectl's)", SetText(submission.context)},
+  };
+}
+
+absl::Status SubmitToCluster(absl::Span<const std::string> all_words) {
+  Submission submission;
+  std::vector<Flag> flags = ClusterFlags(submission);
+  flags.push_back({"files", "FILE,...", "", SetList(submission.files)});
+  flags.push_back({"state", "DIR", "", SetText(submission.state)});
+  WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> words, TakeFlags(all_words, flags));
+  WEIR_RETURN_IF_ERROR(CheckFirstWord(words));
+  submission.program = words.front();
+  submission.words.assign(words.begin() + 1, words.end());
+  if (!submission.is_pipeline()) {
+    WEIR_RETURN_IF_ERROR(CheckJobBinary(submission.program));
+  } else if (submission.state.empty()) {
+    return absl::InvalidArgumentError(
+        "a pipeline's state must outlive its pod; give --state s3://BUCKET/KEY, or a folder on "
+        "the release's shared volume");
+  }
+  return SubmitToKubernetes(submission);
+}
+
 // The job is its own driver, and only it knows the flags that it defines.
 absl::Status Submit(absl::Span<const std::string> words) {
-  if (words.empty() || words.front().starts_with('-')) {
-    return absl::InvalidArgumentError("the job's binary must come first");
+  if (std::ranges::contains(words.begin(), std::ranges::find(words, "--"), "--kubernetes")) {
+    return SubmitToCluster(words);
   }
+  WEIR_RETURN_IF_ERROR(CheckFirstWord(words));
   WEIR_RETURN_IF_ERROR(CheckJobBinary(words.front()));
   std::vector<char*> argv;
   for (const std::string& word : words) argv.push_back(const_cast<char*>(word.c_str()));
@@ -45,13 +104,24 @@ absl::Status Submit(absl::Span<const std::string> words) {
   return FileError(errno, "run", words.front());
 }
 
+std::string Help() {
+  Submission unused;
+  return absl::StrCat("On Kubernetes, where a pipeline's file may stand for the binary:\n",
+                      FlagHelp(ClusterFlags(unused)), "\n", FlagHelp());
+}
+
 }  // namespace
 
 constinit const Verb kSubmit = {
     .name = "submit",
     .arguments = "JOB_BINARY [flags] -- ARGS",
-    .summary = "Runs a C++ job, on this machine or on --workers.",
-    .flag_help = FlagHelp,
+    .summary = "Runs a C++ job, on this machine, on --workers or on --kubernetes.",
+    .examples =
+        "  weir submit ./wordcount -- input.txt counts\n"
+        "  weir submit ./wordcount --workers a:7077,b:7077 -- /shared/input.txt /shared/counts\n"
+        "  weir submit --kubernetes ./wordcount -- /data/input.txt /data/counts\n"
+        "  weir submit --kubernetes pipeline.yaml --state s3://bucket/state\n",
+    .flag_help = Help,
     .run = Submit,
 };
 

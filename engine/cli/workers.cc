@@ -8,22 +8,35 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "engine/cli/verb.h"
 #include "engine/cluster/worker_survey.h"
 #include "engine/plan/flags.h"
-#include "engine/plan/options.h"
 #include "serde/status.h"
 
 namespace weir::cli {
 namespace {
 
-std::vector<Flag> Flags(Options& options) {
-  return {{"workers", "HOST:PORT,...", "the workers to ask", SetList(options.workers)},
-          {"credentials", "DIR", "the cluster's certificates", SetText(options.credentials)}};
+struct Settings {
+  std::vector<std::string> workers;
+  std::string credentials;
+  int wait_for = 0;
+  int timeout = 300;
+};
+
+std::vector<Flag> Flags(Settings& settings) {
+  return {
+      {"workers", "HOST:PORT,...", "The workers to ask", SetList(settings.workers)},
+      {"credentials", "DIR", "The cluster's certificates", SetText(settings.credentials)},
+      {"wait-for", "N", "Wait until at least N workers are ready", SetCount(settings.wait_for),
+       false},
+      {"timeout", "SECONDS", "The longest wait (default: 300)", SetCount(settings.timeout), false},
+  };
 }
 
 std::string Help() {
-  Options unused;
+  Settings unused;
   return FlagHelp(Flags(unused));
 }
 
@@ -47,18 +60,39 @@ void PrintTable(const std::vector<WorkerState>& workers) {
   }
 }
 
+int CountReady(const std::vector<WorkerState>& workers) {
+  return static_cast<int>(std::ranges::count_if(workers, [](const WorkerState& worker) {
+    return worker.reachable.ok() && !worker.draining;
+  }));
+}
+
+absl::StatusOr<std::vector<WorkerState>> AwaitWorkers(const Settings& settings) {
+  const absl::Time deadline = absl::Now() + absl::Seconds(settings.timeout);
+  while (true) {
+    WEIR_ASSIGN_OR_RETURN(std::vector<WorkerState> workers,
+                          SurveyWorkers(settings.workers, settings.credentials));
+    if (CountReady(workers) >= settings.wait_for || absl::Now() >= deadline) return workers;
+    absl::SleepFor(absl::Milliseconds(500));
+  }
+}
+
 absl::Status ShowWorkers(absl::Span<const std::string> words) {
-  Options options;
-  WEIR_ASSIGN_OR_RETURN(const Arguments arguments, ParseFlags(words, Flags(options)));
+  Settings settings;
+  WEIR_ASSIGN_OR_RETURN(const Arguments arguments, ParseFlags(words, Flags(settings)));
   if (!arguments.args.empty()) {
     return absl::InvalidArgumentError(absl::StrCat("unexpected argument ", arguments.args.front()));
   }
-  if (options.workers.empty()) return absl::InvalidArgumentError("give --workers or WEIR_WORKERS");
+  if (settings.workers.empty()) return absl::InvalidArgumentError("give --workers or WEIR_WORKERS");
 
-  WEIR_ASSIGN_OR_RETURN(const std::vector<WorkerState> workers,
-                        SurveyWorkers(options.workers, options.credentials));
+  WEIR_ASSIGN_OR_RETURN(const std::vector<WorkerState> workers, AwaitWorkers(settings));
   PrintTable(workers);
   std::vector<std::string> problems;
+  if (const int ready = CountReady(workers); ready < settings.wait_for) {
+    problems.push_back(absl::StrCat("after ", settings.timeout, " s, ", ready, " of ",
+                                    settings.wait_for, " workers are ready"));
+  } else if (settings.wait_for > 0) {
+    return absl::OkStatus();
+  }
   for (const WorkerState& worker : workers) {
     if (worker.reachable.ok()) continue;
     problems.push_back(absl::StrCat(worker.address, ": ", worker.reachable.message()));
@@ -73,6 +107,9 @@ constinit const Verb kWorkers = {
     .name = "workers",
     .arguments = "--workers HOST:PORT,...",
     .summary = "Shows the state of a cluster's workers.",
+    .examples =
+        "  weir workers --workers a:7077,b:7077 --credentials secrets\n"
+        "  weir workers --workers workers.example:7077 --wait-for 4\n",
     .flag_help = Help,
     .run = ShowWorkers,
 };

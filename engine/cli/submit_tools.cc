@@ -1,0 +1,125 @@
+#include "engine/cli/submit_tools.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <map>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "engine/plan/byte_size.h"
+#include "engine/storage/scratch_folder.h"
+#include "serde/status.h"
+
+namespace weir::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The chart's pod has room for this much.
+constexpr int64_t kMaxPackSize = int64_t{1} << 30;
+constexpr size_t kMaxPackFiles = 100'000;
+
+// Local files, by their paths in an archive.
+class Contents {
+ public:
+  absl::Status Add(const fs::path& name, const fs::path& path) {
+    const auto [entry, is_new] = paths_.emplace(name, fs::canonical(path));
+    if (is_new) size_ += static_cast<int64_t>(fs::file_size(path));
+    if (!fs::equivalent(entry->second, path)) {
+      return absl::InvalidArgumentError(absl::StrCat(entry->second.string(), " and ", path.string(),
+                                                     " would both be ", name.string(),
+                                                     " in the pod; rename one"));
+    }
+    if (size_ <= kMaxPackSize && paths_.size() <= kMaxPackFiles) return absl::OkStatus();
+    return absl::FailedPreconditionError(absl::StrCat(
+        "with ", path.string(), " there is over ", FormatByteSize(kMaxPackSize), " or ",
+        kMaxPackFiles, " files to send; keep data on S3 or the shared volume"));
+  }
+
+  absl::Status AddFolder(const fs::path& folder) {
+    fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
+    for (; entry != fs::recursive_directory_iterator(); ++entry) {
+      const std::string name = entry->path().filename();
+      if (name.starts_with('.') || name == "__pycache__") {
+        entry.disable_recursion_pending();
+      } else if (entry->is_regular_file()) {
+        WEIR_RETURN_IF_ERROR(Add(entry->path().lexically_relative(folder), entry->path()));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void LinkInto(const fs::path& folder) const {
+    for (const auto& [name, path] : paths_) {
+      fs::create_directories((folder / name).parent_path());
+      fs::create_symlink(path, folder / name);
+    }
+  }
+
+ private:
+  std::map<fs::path, fs::path> paths_;
+  int64_t size_ = 0;
+};
+
+absl::Status Gather(const std::vector<std::string>& files, const std::string& folder,
+                    const fs::path& links) try {
+  Contents contents;
+  for (const fs::path file : files) WEIR_RETURN_IF_ERROR(contents.Add(file.filename(), file));
+  if (!folder.empty()) WEIR_RETURN_IF_ERROR(contents.AddFolder(folder));
+  contents.LinkInto(links);
+  return absl::OkStatus();
+} catch (const fs::filesystem_error& error) {
+  return FileError(error.code().value(), "send", error.path1().string());
+}
+
+}  // namespace
+
+absl::Status RunTool(std::vector<std::string> command, int input, int output) {
+  std::vector<char*> argv;
+  for (std::string& word : command) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  // Otherwise it keeps the terminal, where a cluster's login may ask for a password.
+  if (input != kNoInput) posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+  pid_t pid = 0;
+  const int error = posix_spawnp(&pid, argv.front(), &files, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) {
+    return absl::FailedPreconditionError(absl::StrCat("cannot run ", command.front(), ": ",
+                                                      std::strerror(error), "; is it on PATH?"));
+  }
+  int status = 0;
+  while (waitpid(pid, &status, 0) < 0) {
+    if (errno != EINTR) return FileError(errno, "wait for", command.front());
+  }
+  if (status == 0) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat(command.front(), " failed; its message is above"));
+}
+
+absl::StatusOr<std::string> OutputOf(std::vector<std::string> command) {
+  WEIR_ASSIGN_OR_RETURN(const ScratchFolder scratch, ScratchFolder::Create(""));
+  WEIR_ASSIGN_OR_RETURN(const File output, File::Create(scratch.path() + "/output"));
+  WEIR_RETURN_IF_ERROR(RunTool(std::move(command), kNoInput, output.descriptor()));
+  return ReadFile(output.path());
+}
+
+absl::StatusOr<File> Pack(const std::vector<std::string>& files, const std::string& folder) {
+  WEIR_ASSIGN_OR_RETURN(const ScratchFolder scratch, ScratchFolder::Create(""));
+  const std::string links = scratch.path() + "/files";
+  const std::string archive = scratch.path() + "/files.tar";
+  WEIR_RETURN_IF_ERROR(Gather(files, folder, links));
+  WEIR_RETURN_IF_ERROR(
+      RunTool({"tar", "-chf", archive, "-C", links, "."}, kNoInput, STDERR_FILENO));
+  return File::OpenForRead(archive);
+}
+
+}  // namespace weir::cli
