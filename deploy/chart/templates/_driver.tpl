@@ -1,0 +1,41 @@
+{{/* The parts that the driver and `weir submit` share. Each takes the dict of _pod.tpl. */}}
+
+{{/* The start of a Job's spec. A failed run may have had side effects, so nothing repeats it. */}}
+{{- define "weir.jobSpec" -}}
+backoffLimit: 0
+podReplacementPolicy: Failed
+{{- with .values.deadlineSeconds }}
+activeDeadlineSeconds: {{ int64 . }}
+{{- end }}
+template:
+  metadata:
+    {{- $steady := dict "cluster-autoscaler.kubernetes.io/safe-to-evict" "false" "kubectl.kubernetes.io/default-container" "driver" }}
+    {{- $values := dict "podAnnotations" (merge (dict) .values.podAnnotations $steady) }}
+    {{- include "weir.podMetadata" (dict "root" .root "component" .component "uses" .uses "values" $values) | nindent 4 }}
+  spec:
+    restartPolicy: Never
+    initContainers:
+      - name: wait-for-workers
+        command:
+          - weir
+          - workers
+          - --wait-for={{ int64 .values.minWorkers }}
+          - --timeout={{ int64 .values.waitSeconds }}
+        {{- include "weir.container" . | nindent 8 }}
+    {{- include "weir.podSpec" . | nindent 4 }}
+{{- end -}}
+
+{{/* The whole spec of the driver's Job. Takes the root. */}}
+{{- define "weir.driverSpec" -}}
+{{- $pod := dict "root" . "component" "driver" "values" .Values.driver "uses" (list "cluster" "data" "files") -}}
+{{- $command := list .Values.driver.binary -}}
+{{- if not .Values.driver.binary -}}
+{{- $command = concat (list "weir" "run") (include "weir.pipelineWords" . | fromJsonArray) -}}
+{{- end -}}
+{{ include "weir.jobSpec" $pod }}
+    containers:
+      - name: driver
+        command: {{ include "weir.text" (concat $command .Values.driver.args) }}
+        workingDir: /app
+        {{- include "weir.container" $pod | nindent 8 }}
+{{- end -}}
