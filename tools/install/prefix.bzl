@@ -24,20 +24,20 @@ def _install_prefix_impl(ctx):
         "objects": [object.path for object in objects],
         "public_folders": ctx.attr.public_folders,
         "toolchain": PREFIX,
-        "version": ctx.attr.version,
+        "version_header": ctx.file._version.path,
     }))
 
     folder = ctx.actions.declare_directory(ctx.label.name)
     ctx.actions.run(
         executable = PREFIX + "/bin/python",
         arguments = [ctx.file._assemble.path, manifest.path, folder.path],
-        inputs = [ctx.file._assemble, manifest] + ctx.files.binaries + headers + objects,
+        inputs = [ctx.file._assemble, ctx.file._version, manifest] + ctx.files.binaries + headers + objects,
         outputs = [folder],
         mnemonic = "InstallPrefix",
         # Copying is quicker than the disk cache, and takes no room there.
         execution_requirements = {"no-cache": ""},
     )
-    return [DefaultInfo(files = depset([folder]))]
+    return [DefaultInfo(files = depset([folder, manifest]))]
 
 install_prefix = rule(
     implementation = _install_prefix_impl,
@@ -50,7 +50,8 @@ install_prefix = rule(
         "public_folders": attr.string_list(
             doc = "The libraries' headers in these folders are installed, with all they include.",
         ),
-        "version": attr.string(mandatory = True),
+        "version": attr.string(doc = "Unused."),
         "_assemble": attr.label(default = ":assemble.py", allow_single_file = True),
+        "_version": attr.label(default = "//engine/version:version.h", allow_single_file = True),
     },
 )

@@ -1,0 +1,1 @@
+"""Turns the build into a conda package, an archive and a wheel."""

@@ -1,0 +1,6 @@
+# What ./dev package needs besides the toolchain.
+channels:
+  - conda-forge
+dependencies:
+  - rattler-build=0.63.0
+  - patchelf=0.19.2
