@@ -33,11 +33,14 @@ struct Graph {
   struct Served {
     std::vector<PortId> inputs;
     std::vector<PortId> outputs;
+    std::optional<std::vector<PortId>> loaded;  // As Serving::load.
   };
 
   std::string file;
   std::string folder;
-  std::vector<Node> nodes;  // Each after its sources, and otherwise in the author's order.
+  // Each after its sources, and otherwise in the author's order. Where an input takes several items
+  // of a foreach, a further sql step joins their rows.
+  std::vector<Node> nodes;
   std::optional<Served> served;
 
   const OutputPort& port(PortId id) const { return nodes[id.step].step.outputs[id.port]; }
@@ -55,5 +58,9 @@ struct Graph {
 
 // The error lists every problem. No step's work runs, and nothing is written.
 absl::StatusOr<Graph> Resolve(Description description, const Environment& environment);
+// The same after a LoadFile() that may have found `problems`. No product may overlap `state`, an
+// absolute RunOptions::state.
+absl::StatusOr<Graph> Resolve(Description description, const Environment& environment,
+                              const std::string& state, Problems& problems);
 
 }  // namespace weir::pipeline
