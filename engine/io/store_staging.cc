@@ -1,10 +1,10 @@
-#include <set>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "engine/io/input.h"
 #include "engine/io/staging.h"
+#include "engine/io/store_tidying.h"
 #include "serde/status.h"
 
 // An object store can replace only one object at once, so that object is the manifest. A folder's
@@ -68,7 +68,7 @@ class StoreStaging final : public Staging {
     WEIR_RETURN_IF_ERROR(CheckStillOurs());
     WEIR_RETURN_IF_ERROR(store_.WriteAll(At(kStoreManifestName), EncodeManifest(manifest)));
     return Annotate(
-        Tidy(old.parts, manifest),
+        TidyAfterCommit(store_, destination_, old.parts, manifest),
         absl::StrCat(destination_, " is committed, but may hold old parts until the next write"));
   }
 
@@ -137,24 +137,6 @@ class StoreStaging final : public Staging {
       contents.committed[name] = size;
     }
     return contents;
-  }
-
-  absl::Status Tidy(const std::vector<std::string>& old_parts, const Manifest& manifest) const {
-    std::set<std::string> emptied;
-    for (const std::string& name : old_parts) {
-      if (manifest.contains(name)) continue;
-      WEIR_RETURN_IF_ERROR(store_.Remove(At(name)));
-      for (size_t end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1)) {
-        const std::string folder = name.substr(0, end + 1);
-        const auto next = manifest.lower_bound(folder);
-        if (next != manifest.end() && next->first.starts_with(folder)) continue;
-        emptied.insert(name.substr(0, end));
-        break;
-      }
-    }
-    // Removing an object can leave an empty one that stands for its folder.
-    for (const std::string& folder : emptied) WEIR_RETURN_IF_ERROR(store_.RemoveFolder(At(folder)));
-    return store_.WriteAll(At(kSuccessName), "");
   }
 
   const ObjectStore& store_;
