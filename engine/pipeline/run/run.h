@@ -23,6 +23,11 @@ struct RunOptions {
   // Otherwise it computes all that leads up to them, and writes no product and no state.
   bool side_effects = true;
   std::string state;  // A folder, local or on S3. Empty takes .weir in the pipeline's folder.
+  int parallel = 0;   // The most steps at a time. 0 takes the slots, and at least 8.
+  // Otherwise a value with no product is freed after its last reader, and Output() computes it
+  // anew.
+  bool keeps_outputs = true;
+  bool computes_all = false;  // Also runs the steps that lead to no product and no side effect.
 };
 
 struct StepOutcome {
@@ -49,9 +54,10 @@ class Run {
   virtual ~Run() = default;
 
   virtual const absl::Status& status() const = 0;
-  // Of the chosen steps, in the graph's order.
+  // Of the chosen steps, in the graph's order. Empty if the run failed before any work.
   virtual const std::vector<StepOutcome>& outcomes() const = 0;
   // From this run, or from a product that is up to date, or else computed now with nothing written.
+  // Not thread-safe.
   virtual absl::StatusOr<Value> Output(PortId port) = 0;
 };
 
@@ -68,6 +74,10 @@ struct StepStatus {
 
 // For each node, what a run would do. Writes nothing, and runs no step.
 absl::StatusOr<std::vector<StepStatus>> Survey(const Graph& graph, const RunOptions& options);
+
+// The port's product as a run left it, whatever has changed upstream since. Writes nothing.
+// NotFound if there is none, and FailedPrecondition if it is edited or foreign.
+absl::StatusOr<Stored> LastProduct(const Graph& graph, PortId port, const std::string& state);
 
 struct CleanedProduct {
   std::string path;          // As Graph::Shown() gives it.

@@ -1,0 +1,67 @@
+#include "engine/pipeline/run/run.h"
+
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "engine/cli/pipeline_command.h"
+#include "engine/cli/verb.h"
+#include "engine/dataset/context.h"
+#include "serde/status.h"
+
+namespace weir::cli {
+namespace {
+
+struct Settings {
+  PipelineCommand command;
+  bool force = false;
+  bool no_side_effects = false;
+};
+
+std::vector<Flag> Flags(Settings& settings) {
+  std::vector<Flag> flags = {
+      {"force", "", "Runs the named steps, or all, and replaces products that are not Weir's own.",
+       SetSwitch(settings.force), false},
+      {"no-side-effects", "", "Computes all that leads up to side effects, and writes nothing.",
+       SetSwitch(settings.no_side_effects)},
+  };
+  flags.append_range(settings.command.Flags(true));
+  return flags;
+}
+
+absl::Status Run(absl::Span<const std::string> words) {
+  Settings settings;
+  PipelineCommand& command = settings.command;
+  WEIR_RETURN_IF_ERROR(command.Load(words, Flags(settings)));
+  WEIR_ASSIGN_OR_RETURN(const auto context, command.NewContext());
+  const auto run = pipeline::Run::Execute(*context, command.graph,
+                                          {.steps = command.args,
+                                           .force = settings.force,
+                                           .side_effects = !settings.no_side_effects,
+                                           .state = command.state});
+  absl::Status status = run->status();
+  status.Update(context->WriteReport(status));
+  if (!run->outcomes().empty()) std::cout << pipeline::SummaryTable(run->outcomes()) << std::flush;
+  return AsFailure(status);
+}
+
+std::string Help() {
+  Settings settings;
+  return FlagHelp(Flags(settings));
+}
+
+}  // namespace
+
+constinit const Verb kRun = {
+    .name = "run",
+    .arguments = "[pipeline.yaml] [STEP...] [flags]",
+    .summary = "Runs the steps of a pipeline that are out of date.",
+    .examples =
+        "  weir run\n"
+        "  weir run reports/pipeline.yaml delays --force\n"
+        "  weir run --param year=2024 --no-side-effects\n",
+    .flag_help = Help,
+    .run = Run,
+};
+
+}  // namespace weir::cli
