@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,19 +10,24 @@
 
 namespace weir::pipeline {
 
-// Runs part of a pipeline again and again on inputs that are passed in, with no disk and no side
-// effect. Thread-safe.
+// Runs part of a pipeline again and again on inputs that are passed in, with no side effect. In a
+// context with Options::in_memory it touches no disk. Thread-safe.
 class Service {
  public:
-  // Loads, once, what the outputs need besides the inputs: from products where there are any.
-  // `state` is as in RunOptions. The context and the graph must outlive the service.
+  // Loads, once, what the outputs need besides the inputs: from products where there are any, which
+  // must be up to date unless `allow_stale` is set. `state` is as in RunOptions. The context and
+  // the graph must outlive the service.
   static absl::StatusOr<std::unique_ptr<Service>> Start(Context& context, const Graph& graph,
                                                         const Graph::Served& ports,
-                                                        const std::string& state);
+                                                        const std::string& state,
+                                                        bool allow_stale = false);
   virtual ~Service() = default;
 
   // Takes and returns Rows or Objects, in the order of the ports.
   virtual absl::StatusOr<std::vector<Value>> Call(std::vector<Value> inputs) = 0;
+
+  // The ports whose values are the same in every call.
+  virtual std::vector<PortId> loaded() const = 0;
 };
 
 }  // namespace weir::pipeline

@@ -1,0 +1,169 @@
+#include "engine/pipeline/serve/service.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "engine/pipeline/evaluate/evaluate.h"
+#include "engine/pipeline/serve/constants.h"
+#include "engine/pipeline/serve/route.h"
+#include "serde/status.h"
+
+namespace weir::pipeline {
+namespace {
+
+// Where a constant is best kept, by who takes it.
+enum class Keeping : uint8_t {
+  kForQueries,  // In the executor's cache, where a join's hash table stays beside it.
+  kForCpp,      // The same, unless it is an object.
+  kForPython,   // On the driver. Only the step can decode a stored object, and it does so once.
+  kForCaller,   // On the driver.
+};
+
+Keeping KeepingFor(const Graph::Node& node) {
+  if (node.step.kind == "python") return Keeping::kForPython;
+  return node.logic->is_lazy() ? Keeping::kForQueries : Keeping::kForCpp;
+}
+
+absl::StatusOr<Value> Keep(Context& context, const Logic& source, const Value& value,
+                           Keeping keeping) {
+  if (std::holds_alternative<Object>(value)) return value;
+  if (const auto* stored = std::get_if<Stored>(&value); stored && stored->schema == nullptr) {
+    if (keeping == Keeping::kForPython) return value;
+    const bool is_read_table = source.is_lazy() && !stored->product.serializer.format.empty();
+    if (keeping != Keeping::kForQueries && !is_read_table && !IsOnlyForTables(stored->product)) {
+      WEIR_ASSIGN_OR_RETURN(Object object, AsObject(value));
+      if (stored->product.serializer.format == "json") object.encoding = "json";
+      return object;
+    }
+  }
+  if (keeping == Keeping::kForPython || keeping == Keeping::kForCaller) {
+    return AsRows(context, value);
+  }
+  WEIR_ASSIGN_OR_RETURN(const Table table, AsTable(context, value));
+  const Table cached = table.Cache();
+  WEIR_RETURN_IF_ERROR(cached.Count().status());
+  return cached;
+}
+
+class RouteService final : public Service {
+ public:
+  RouteService(Context& context, const Graph& graph, Graph::Served ports, Route route)
+      : context_(context), graph_(graph), ports_(std::move(ports)), route_(std::move(route)) {
+    for (const PortId output : ports_.outputs) ++readers_[output];
+    for (const int step : route_.steps) {
+      for (const PortId source : graph_.nodes[step].sources) ++readers_[source];
+    }
+  }
+
+  absl::Status Load(const std::string& state, bool allow_stale) {
+    WEIR_ASSIGN_OR_RETURN(const auto values,
+                          FindConstants(context_, graph_, route_.constants, state, allow_stale));
+    const auto keep = [&](PortId port, Keeping keeping) {
+      if (!values.contains(port) || kept_.contains({port, keeping})) return absl::OkStatus();
+      absl::StatusOr<Value> value =
+          Keep(context_, *graph_.nodes[port.step].logic, values.at(port), keeping);
+      if (value.ok()) kept_.emplace(std::pair(port, keeping), *std::move(value));
+      return Annotate(value.status(), absl::StrCat("loading ", graph_.NameOf(port)));
+    };
+    for (const int step : route_.steps) {
+      const Graph::Node& node = graph_.nodes[step];
+      for (const PortId source : node.sources) WEIR_RETURN_IF_ERROR(keep(source, KeepingFor(node)));
+    }
+    for (const PortId port : ports_.outputs) WEIR_RETURN_IF_ERROR(keep(port, Keeping::kForCaller));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::vector<Value>> Call(std::vector<Value> inputs) override {
+    if (inputs.size() != ports_.inputs.size()) {
+      return absl::InvalidArgumentError(absl::StrCat("the pipeline serves ", ports_.inputs.size(),
+                                                     " inputs, but was given ", inputs.size()));
+    }
+    std::map<PortId, Value> values;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const PortId port = ports_.inputs[i];
+      WEIR_ASSIGN_OR_RETURN(Value value, Conform(context_, inputs[i], graph_.port(port).contract,
+                                                 absl::StrCat("input ", graph_.NameOf(port))));
+      WEIR_RETURN_IF_ERROR(Publish(port, std::move(value), values));
+    }
+    for (const int step : route_.steps) WEIR_RETURN_IF_ERROR(RunStep(step, values));
+    std::vector<Value> outputs;
+    for (const PortId port : ports_.outputs) {
+      WEIR_RETURN_IF_ERROR(
+          Compute(port, outputs.emplace_back(Find(port, Keeping::kForCaller, values))));
+    }
+    return outputs;
+  }
+
+  std::vector<PortId> loaded() const override {
+    return {route_.constants.begin(), route_.constants.end()};
+  }
+
+ private:
+  const Value& Find(PortId port, Keeping keeping, const std::map<PortId, Value>& values) const {
+    return route_.constants.contains(port) ? kept_.at({port, keeping}) : values.at(port);
+  }
+
+  absl::Status RunStep(int step, std::map<PortId, Value>& values) const {
+    const Graph::Node& node = graph_.nodes[step];
+    pipeline::Call call = {.context = context_, .step = node.step, .run_id = kServingRunId};
+    for (size_t i = 0; i < node.sources.size(); ++i) {
+      call.inputs.emplace(node.step.inputs[i].name,
+                          Find(node.sources[i], KeepingFor(node), values));
+    }
+    WEIR_ASSIGN_OR_RETURN(std::vector<Value> outputs, Evaluate(node, std::move(call)));
+    for (int index = 0; index < std::ssize(outputs); ++index) {
+      const PortId port = {step, index};
+      if (!readers_.contains(port) || route_.constants.contains(port) || values.contains(port)) {
+        continue;
+      }
+      WEIR_RETURN_IF_ERROR(Publish(port, std::move(outputs[index]), values));
+    }
+    return absl::OkStatus();
+  }
+
+  // Checks a value, and offers it to its readers. It stays lazy only if it has one.
+  absl::Status Publish(PortId id, Value value, std::map<PortId, Value>& values) const {
+    OutputPort port = {.name = graph_.port(id).name, .checks = graph_.port(id).checks};
+    // The least size of a whole table says nothing of a request's.
+    port.checks.min_rows = std::min<int64_t>(port.checks.min_rows, 1);
+    const auto readers = readers_.find(id);
+    if (!port.checks.empty() || readers == readers_.end() || readers->second > 1) {
+      WEIR_RETURN_IF_ERROR(Compute(id, value));
+    }
+    WEIR_RETURN_IF_ERROR(RunChecks(context_, graph_.nodes[id.step].step, port, value));
+    values.emplace(id, std::move(value));
+    return absl::OkStatus();
+  }
+
+  absl::Status Compute(PortId port, Value& value) const {
+    if (!std::holds_alternative<Table>(value)) return absl::OkStatus();
+    absl::StatusOr<Rows> rows = AsRows(context_, value);
+    if (!rows.ok()) return Annotate(rows.status(), absl::StrCat("computing ", graph_.NameOf(port)));
+    value = *std::move(rows);
+    return absl::OkStatus();
+  }
+
+  Context& context_;
+  const Graph& graph_;
+  const Graph::Served ports_;
+  const Route route_;
+  std::map<PortId, int> readers_;
+  std::map<std::pair<PortId, Keeping>, Value> kept_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Service>> Service::Start(Context& context, const Graph& graph,
+                                                        const Graph::Served& ports,
+                                                        const std::string& state,
+                                                        bool allow_stale) {
+  WEIR_ASSIGN_OR_RETURN(Route route, FindRoute(graph, ports, state));
+  auto service = std::make_unique<RouteService>(context, graph, ports, std::move(route));
+  WEIR_RETURN_IF_ERROR(service->Load(state, allow_stale));
+  return service;
+}
+
+}  // namespace weir::pipeline
