@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -30,15 +31,13 @@ Param WithItems(const Param& shape, std::vector<Param> items) {
   return result;
 }
 
-// Adds the parameters that `value` names.
-void FindNames(const Param& value, std::vector<std::string>& names) {
-  for (const Param& item : value.items()) FindNames(item, names);
+void ForEachReference(const Param& value, absl::FunctionRef<void(const std::string&)> visit) {
+  for (const Param& item : value.items()) ForEachReference(item, visit);
   if (!value.text().contains("${")) return;
   const absl::StatusOr<std::vector<TemplatePart>> parts = SplitTemplate(value.text());
   if (!parts.ok()) return;
   for (const TemplatePart& part : *parts) {
-    if (!part.reference || part.reference->starts_with("env.")) continue;
-    names.push_back(part.reference->substr(0, part.reference->find('.')));
+    if (part.reference) visit(*part.reference);
   }
 }
 
@@ -115,7 +114,9 @@ class ParamResolver {
 
   bool Fill(size_t index) {
     std::vector<std::string> names;
-    FindNames(values_[index], names);
+    ForEachReference(values_[index], [&](const std::string& reference) {
+      if (!reference.starts_with("env.")) names.push_back(reference.substr(0, reference.find('.')));
+    });
     const std::string context = absl::StrCat("parameter ", declared_.keys()[index]);
     Param scope = Param::Map();
     for (const std::string& name : names) {
@@ -148,6 +149,12 @@ Expander::Expander(const Param& document, Problems& problems)
     : problems_(problems), bytes_left_(kMaxGrowthBytes + Measure(document).bytes) {}
 
 bool Expander::Spend(const Param& value) { return Spend(Measure(value).bytes, value.line); }
+
+void Expander::SpendOnReferences(const Param& value, const Param& scope) {
+  ForEachReference(value, [&](const std::string& reference) {
+    if (!is_spent()) Spend(Measure(LookUp(scope, reference).value_or(Param())).bytes, value.line);
+  });
+}
 
 bool Expander::Spend(int64_t bytes, int line) {
   if (is_spent()) return false;

@@ -23,6 +23,8 @@ class Expander {
 
   // Counts a copy of `value`. Returns false once there is too much.
   bool Spend(const Param& value);
+  // Counts what someone else will make of the references in `value`, and leaves their faults to it.
+  void SpendOnReferences(const Param& value, const Param& scope);
   bool is_spent() const { return bytes_left_ < 0; }
 
  private:

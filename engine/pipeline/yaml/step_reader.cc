@@ -225,6 +225,7 @@ bool StepReader::Fill(Step& step, const StepKind& kind, const Param& entry, cons
       step.settings.Set(std::string(key), *std::move(value));
     }
   }
+  if (kind.expands_body_itself) expander_.SpendOnReferences(*entry.Find(kind.name), step.scope);
   step.settings.line = step.line;
   step.inputs = ReadInputs(filled, place);
   step.outputs = ReadOutputs(filled, place);
