@@ -30,6 +30,7 @@ absl::Status Dispatcher::Add(SessionKey session, std::string id, Link* driver,
     older.driver->Cancel();
   }
   seats_.emplace(session, Seat{std::move(id), driver, std::move(outputs)});
+  metrics_.started_sessions.Increment();
   ShareHeldMemory();
   return absl::OkStatus();
 }
@@ -65,7 +66,12 @@ void Dispatcher::Cancel(SessionKey session, uint32_t generation, AttemptId attem
 
 void Dispatcher::TaskDone(SessionKey session, AttemptId attempt, Payload outcome) {
   const absl::MutexLock lock(mu_);
-  seats_.at(session).driver->Send(TaskDoneMessage(attempt), std::move(outcome));
+  Seat& seat = seats_.at(session);
+  if (const auto start = seat.running_since.extract(attempt)) {
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start.mapped();
+    metrics_.task_seconds.Observe(time.count());
+  }
+  seat.driver->Send(TaskDoneMessage(attempt), std::move(outcome));
   queue_.Finish(session, attempt);
   StartWork();
 }
@@ -74,6 +80,7 @@ void Dispatcher::ExecutorDied(SessionKey session, ExecutorEnd end) {
   const absl::MutexLock lock(mu_);
   Seat& seat = seats_.at(session);
   ++seat.generation;
+  seat.running_since.clear();
   wire::Message message;
   message.mutable_executor_died()->set_culprit(end.culprit);
   seat.driver->Send(message, MakePayload(std::move(end.report)));
@@ -111,12 +118,23 @@ bool Dispatcher::draining() const {
   return draining_;
 }
 
+void Dispatcher::Measure() const {
+  const absl::MutexLock lock(mu_);
+  size_t running = 0;
+  for (const auto& [key, seat] : seats_) running += seat.running_since.size();
+  metrics_.draining.Set(draining_ ? 1 : 0);
+  metrics_.sessions.Set(static_cast<double>(seats_.size()));
+  metrics_.running_tasks.Set(static_cast<double>(running));
+  metrics_.waiting_tasks.Set(static_cast<double>(queue_.waiting_tasks()));
+}
+
 void Dispatcher::StartWork() {
   while (std::optional<Work> work = queue_.Pop()) {
-    const Seat& seat = seats_.at(work->session);
+    Seat& seat = seats_.at(work->session);
     if (work->attempt == 0) {
       seat.outputs.executor->Update(seat.generation, std::move(work->payload));
     } else {
+      seat.running_since[work->attempt] = std::chrono::steady_clock::now();
       seat.outputs.executor->Run(seat.generation, work->attempt, std::move(work->payload));
     }
   }

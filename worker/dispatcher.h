@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -7,11 +8,13 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "engine/cluster/supervisor.h"
 #include "engine/plan/ids.h"
 #include "engine/rpc/link.h"
+#include "worker/metrics.h"
 #include "worker/slot_queue.h"
 
 namespace weir {
@@ -26,7 +29,8 @@ struct SessionOutputs {
 // answers back. Thread-safe, and never blocks.
 class Dispatcher {
  public:
-  Dispatcher(int slots, int64_t memory) : memory_(memory), queue_(slots) {}
+  Dispatcher(int slots, int64_t memory, Metrics& metrics)
+      : memory_(memory), metrics_(metrics), queue_(slots) {}
 
   // `driver` must last until Remove(). An older session with this `id` is cut off: its driver has
   // given it up and dialled again. Fails if the worker drains.
@@ -47,6 +51,8 @@ class Dispatcher {
   std::optional<SessionOutputs> Find(const std::string& id) const;
   int sessions() const;
   bool draining() const;
+  // Brings the gauges of sessions and tasks up to date.
+  void Measure() const;
 
  private:
   struct Seat {
@@ -54,12 +60,14 @@ class Dispatcher {
     Link* driver;
     SessionOutputs outputs;
     uint32_t generation = 0;
+    absl::flat_hash_map<AttemptId, std::chrono::steady_clock::time_point> running_since = {};
   };
 
   void StartWork() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void ShareHeldMemory() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   const int64_t memory_;
+  Metrics& metrics_;
   mutable absl::Mutex mu_;
   absl::btree_map<SessionKey, Seat> seats_ ABSL_GUARDED_BY(mu_);
   SlotQueue queue_ ABSL_GUARDED_BY(mu_);

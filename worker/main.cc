@@ -8,13 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/log/globals.h"
-#include "absl/log/initialize.h"
-#include "absl/log/log.h"
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "engine/plan/flags.h"
+#include "engine/version/version.h"
+#include "worker/event_log.h"
 #include "worker/settings.h"
 #include "worker/worker.h"
 
@@ -50,8 +49,8 @@ void ServeUntilStopped(Worker& worker, const sigset_t& signals, absl::Duration g
   int signal = 0;
   sigwait(&signals, &signal);
   if (signal != SIGTERM) return;
-  LOG(INFO) << "draining for up to " << grace;
   worker.Drain();
+  LogEvent("draining", {{"grace", absl::FormatDuration(grace)}});
   const absl::Time deadline = absl::Now() + grace;
   const timespec poll_interval = absl::ToTimespec(absl::Milliseconds(20));
   while (worker.sessions() > 0 && absl::Now() < deadline) {
@@ -61,14 +60,27 @@ void ServeUntilStopped(Worker& worker, const sigset_t& signals, absl::Duration g
 
 int WorkerMain(const std::vector<std::string>& words) {
   WorkerSettings settings;
-  const std::vector<Flag> flags = WorkerFlags(settings);
+  bool wants_version = false;
+  std::vector<Flag> flags = WorkerFlags(settings);
+  flags.push_back({.name = "version",
+                   .help = "print the version",
+                   .set = SetSwitch(wants_version),
+                   .has_variable = false});
   const absl::StatusOr<Arguments> arguments = ParseFlags(words, flags);
   if (!arguments.ok()) return Fail(kWrongUsage, arguments.status().message());
   if (arguments->help) {
-    std::cout << "Usage: weir-worker [flags]\n\n"
-                 "Runs the tasks of Weir jobs, for drivers that hold the cluster's credentials.\n"
-                 "Each flag is also a variable: --slots is WEIR_SLOTS.\n\n"
-              << FlagHelp(flags);
+    std::cout
+        << "Usage: weir-worker [flags]\n\n"
+           "Runs the tasks of Weir jobs, for drivers that hold the cluster's credentials.\n"
+           "Each flag is also a variable: --slots is WEIR_SLOTS.\n\n"
+        << FlagHelp(flags)
+        << "\nExamples:\n"
+           "  weir-worker --slots 4 --memory 8GiB\n"
+           "  weir-worker --listen 0.0.0.0:7077 --credentials secrets --monitor 0.0.0.0:9090\n";
+    return 0;
+  }
+  if (wants_version) {
+    std::cout << "weir-worker " << kVersion << "\n";
     return 0;
   }
   if (!arguments->args.empty()) {
@@ -76,13 +88,14 @@ int WorkerMain(const std::vector<std::string>& words) {
   }
 
   KeepFreedChunks();
-  absl::InitializeLog();
-  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+  LogLibraryMessages();
   const sigset_t signals = BlockStopSignals();
-  const absl::StatusOr<std::unique_ptr<Worker>> worker = Worker::Start(settings);
+  absl::StatusOr<std::unique_ptr<Worker>> worker = Worker::Start(settings);
   if (!worker.ok()) return Fail(kFailed, worker.status().message());
   std::cout << "weir-worker listening on " << (*worker)->address().ToString() << "\n" << std::flush;
   ServeUntilStopped(**worker, signals, settings.grace);
+  worker->reset();
+  LogEvent("stopped");
   return 0;
 }
 

@@ -7,20 +7,34 @@
 #include "engine/cluster/supervisor.h"
 #include "engine/rpc/protocol.h"
 #include "serde/status.h"
+#include "worker/event_log.h"
 
 namespace weir {
 namespace {
 
 class Session final : public SupervisorListener {
  public:
-  Session(SessionKey key, Link& driver, Dispatcher& dispatcher)
-      : key_(key), driver_(driver), dispatcher_(dispatcher) {}
+  Session(SessionKey key, Link& driver, Dispatcher& dispatcher, Metrics& metrics)
+      : key_(key), driver_(driver), dispatcher_(dispatcher), metrics_(metrics) {}
 
   void ExecutorStarted() override { driver_.Send(StartedMessage()); }
+  void ExecutorLogged(const std::string& text) override {
+    wire::Message message;
+    message.mutable_executor_logged();
+    driver_.Send(message, MakePayload(text));
+  }
+  void TaskFailed(AttemptId attempt, const std::string& error) override {
+    metrics_.failed_tasks.Increment();
+    LogEvent("task_failed", {{"session", key_}, {"attempt", attempt}, {"error", error}});
+  }
   void TaskDone(AttemptId attempt, std::string outcome) override {
     dispatcher_.TaskDone(key_, attempt, MakePayload(std::move(outcome)));
   }
-  void ExecutorDied(ExecutorEnd end) override { dispatcher_.ExecutorDied(key_, std::move(end)); }
+  void ExecutorDied(ExecutorEnd end) override {
+    metrics_.executor_deaths.Increment();
+    LogEvent("executor_died", {{"session", key_}, {"attempt", end.culprit}, {"error", end.report}});
+    dispatcher_.ExecutorDied(key_, std::move(end));
+  }
 
   absl::Status ServeDriver() {
     while (true) {
@@ -47,14 +61,17 @@ class Session final : public SupervisorListener {
   const SessionKey key_;
   Link& driver_;
   Dispatcher& dispatcher_;
+  Metrics& metrics_;
 };
 
 }  // namespace
 
 absl::Status RunSession(SessionKey key, std::string binary, const wire::Start& start, Link& driver,
-                        Dispatcher& dispatcher) {
-  Session session(key, driver, dispatcher);
-  const auto executor = std::make_shared<Supervisor>(std::move(binary), start, &session);
+                        Dispatcher& dispatcher, Metrics& metrics) {
+  Session session(key, driver, dispatcher, metrics);
+  OutputLogger output(key);
+  const auto executor = std::make_shared<Supervisor>(
+      std::move(binary), start, &session, [&output](std::string_view text) { output.Add(text); });
   WEIR_RETURN_IF_ERROR(dispatcher.Add(key, start.on_worker().session(), &driver,
                                       {start.scratch_folder(), executor}));
   executor->Start();

@@ -12,6 +12,6 @@ namespace weir {
 // Starts `binary` as an executor and serves `driver` with it, until the driver closes the session
 // or is lost. The executor is gone when this returns.
 absl::Status RunSession(SessionKey key, std::string binary, const wire::Start& start, Link& driver,
-                        Dispatcher& dispatcher);
+                        Dispatcher& dispatcher, Metrics& metrics);
 
 }  // namespace weir

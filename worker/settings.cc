@@ -9,7 +9,8 @@
 namespace weir {
 namespace {
 
-FlagSetter SetAddress(HostAndPort& target) {
+template <typename Target>
+FlagSetter SetAddress(Target& target) {
   return [&target](std::string_view value) -> absl::Status {
     WEIR_ASSIGN_OR_RETURN(target, ParseAddress(value));
     return absl::OkStatus();
@@ -41,6 +42,10 @@ std::vector<Flag> WorkerFlags(WorkerSettings& settings) {
        SetText(settings.credentials)},
       {"grace", "TIME", "how long to serve blocks after SIGTERM (default: 25s)",
        SetDuration(settings.grace)},
+      {"health", "HOST:PORT", "where to answer gRPC health checks, in plaintext (default: nowhere)",
+       SetAddress(settings.health)},
+      {"monitor", "HOST:PORT", "where to serve Prometheus' /metrics (default: nowhere)",
+       SetAddress(settings.monitor)},
   };
 }
 

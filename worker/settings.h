@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct WorkerSettings {
   std::string credentials;  // Empty takes the folder in the user's configuration.
   // Leaves time to clean up within the 30 s that Kubernetes allows by default.
   absl::Duration grace = absl::Seconds(25);
+  std::optional<HostAndPort> health;
+  std::optional<HostAndPort> monitor;
 };
 
 // The flags of weir-worker. Each refers to `settings`, which must outlive it.

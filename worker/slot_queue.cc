@@ -60,4 +60,12 @@ void SlotQueue::Clear(SessionKey session) {
   }
 }
 
+int64_t SlotQueue::waiting_tasks() const {
+  int64_t tasks = 0;
+  for (const auto& [session, line] : lines_) {
+    for (const Waiting& waiting : line.waiting) tasks += waiting.work.attempt != 0 ? 1 : 0;
+  }
+  return tasks;
+}
+
 }  // namespace weir

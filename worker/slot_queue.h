@@ -46,6 +46,8 @@ class SlotQueue {
   // Drops the session's work, and frees its slots.
   void Clear(SessionKey session);
 
+  int64_t waiting_tasks() const;
+
  private:
   struct Waiting {
     uint64_t arrival;

@@ -6,27 +6,32 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
+#include <filesystem>
 #include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
-#include "absl/log/log.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "engine/cluster/program_files.h"
+#include "engine/http/server.h"
 #include "engine/io/file.h"
 #include "engine/rpc/credentials.h"
 #include "engine/rpc/crypto.h"
+#include "engine/rpc/health_server.h"
 #include "engine/rpc/link.h"
 #include "engine/rpc/protocol.h"
 #include "engine/rpc/transport.h"
 #include "engine/shuffle/serve_fetch.h"
 #include "engine/storage/scratch_folder.h"
+#include "engine/version/version.h"
 #include "serde/status.h"
 #include "worker/dispatcher.h"
+#include "worker/event_log.h"
 #include "worker/file_cache.h"
 #include "worker/installer.h"
 #include "worker/session.h"
@@ -35,6 +40,7 @@ namespace weir {
 namespace {
 
 constexpr int64_t kCacheCapacity = int64_t{1} << 30;
+constexpr int kMostScrapers = 8;
 
 class Daemon final : public Worker {
  public:
@@ -42,7 +48,10 @@ class Daemon final : public Worker {
       : settings_(std::move(settings)),
         scratch_(std::move(scratch)),
         cache_(CacheFolder(), kCacheCapacity),
-        dispatcher_(settings_.slots, settings_.memory) {}
+        dispatcher_(settings_.slots, settings_.memory, metrics_) {
+    metrics_.slots.Set(settings_.slots);
+    metrics_.memory_budget.Set(static_cast<double>(settings_.memory));
+  }
 
   absl::Status Listen(const Credentials& credentials) {
     if (mkdir(CacheFolder().c_str(), S_IRWXU) != 0) {
@@ -52,15 +61,54 @@ class Daemon final : public Worker {
       return Handle(path, stream);
     };
     WEIR_ASSIGN_OR_RETURN(server_, Server::Start(settings_.listen, credentials, handler));
+    if (settings_.monitor.has_value()) WEIR_RETURN_IF_ERROR(Annotate(StartMonitor(), "--monitor"));
+    if (settings_.health.has_value()) WEIR_RETURN_IF_ERROR(Annotate(StartHealth(), "--health"));
+    LogEvent("started", {{"version", kVersion},
+                         {"listen", address().ToString()},
+                         {"slots", static_cast<uint64_t>(settings_.slots)},
+                         {"memory", static_cast<uint64_t>(settings_.memory)},
+                         {"health", health_ == nullptr ? "" : health_->address().ToString()},
+                         {"monitor", monitor_ == nullptr ? "" : monitor_->url()}});
     return absl::OkStatus();
   }
 
   const HostAndPort& address() const override { return server_->address(); }
   int sessions() const override { return dispatcher_.sessions(); }
-  void Drain() override { dispatcher_.Drain(); }
+  void Drain() override {
+    if (health_ != nullptr) health_->Drain();
+    dispatcher_.Drain();
+  }
 
  private:
   std::string CacheFolder() const { return scratch_.path() + "/cache"; }
+
+  absl::Status StartHealth() {
+    WEIR_ASSIGN_OR_RETURN(health_, HealthServer::Start(*settings_.health));
+    return absl::OkStatus();
+  }
+
+  absl::Status StartMonitor() {
+    // It tells only counts, so it may listen anywhere as a guarded server does, but with no secret.
+    const http::ServerOptions options = {.listen = settings_.monitor->ToString(),
+                                         .is_guarded = true,
+                                         .has_pages = true,
+                                         .max_body = 0,
+                                         .threads = kMostScrapers};
+    WEIR_ASSIGN_OR_RETURN(monitor_, http::Server::Start(options, [this](const auto& request) {
+                            return Scrape(request);
+                          }));
+    return absl::OkStatus();
+  }
+
+  http::Response Scrape(const http::Request& request) const {
+    if (request.path != "/metrics") return http::Error(404, "the metrics are at /metrics");
+    if (request.method != "GET" && request.method != "HEAD") return http::Error(405, "use GET");
+    std::error_code error;
+    const std::filesystem::space_info space = std::filesystem::space(scratch_.path(), error);
+    metrics_.scratch_free.Set(error ? 0 : static_cast<double>(space.available));
+    dispatcher_.Measure();
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_.Text()};
+  }
 
   absl::Status Handle(std::string_view path, ByteStream& stream) {
     WEIR_ASSIGN_OR_RETURN(const std::string_view method, ParseMethodPath(path));
@@ -90,7 +138,7 @@ class Daemon final : public Worker {
 
     const SessionKey key = ++last_session_;
     const absl::Status status = Admit(key, packet.message.open(), driver);
-    LOG(INFO) << "session " << key << " ended" << (status.ok() ? "" : ": ") << status.message();
+    LogEvent("session_ended", {{"session", key}, {"error", status.message()}});
     return status;
   }
 
@@ -99,7 +147,8 @@ class Daemon final : public Worker {
                           ScratchFolder::CreateNamed(scratch_.path(), "session-", S_IRWXU));
     WEIR_ASSIGN_OR_RETURN(const Installation paths,
                           InstallProgram(open, folder.path(), libraries_, cache_, driver));
-    LOG(INFO) << "session " << key << " runs " << paths.binary;
+    LogEvent("session_started",
+             {{"session", key}, {"program", paths.binary.substr(paths.binary.rfind('/') + 1)}});
 
     wire::Start start;
     *start.mutable_invocation() = open.invocation();
@@ -111,7 +160,7 @@ class Daemon final : public Worker {
     on_worker.set_working_folder(paths.working_folder);
     on_worker.set_library_folder(paths.library_folder);
     on_worker.set_credentials_folder(settings_.credentials);
-    return RunSession(key, paths.binary, start, driver, dispatcher_);
+    return RunSession(key, paths.binary, start, driver, dispatcher_, metrics_);
   }
 
   absl::Status HandleFetch(ByteStream& stream) {
@@ -130,8 +179,11 @@ class Daemon final : public Worker {
       return !OutputIsOnDisk(session->folder, output);
     });
     if (!held.empty()) WEIR_RETURN_IF_ERROR(session->executor->Persist(held));
-    return ServeFetch(session->folder, request,
-                      [&](std::string_view chunk) { return stream.Write(chunk); });
+    metrics_.fetches.Increment();
+    return ServeFetch(session->folder, request, [&](std::string_view chunk) {
+      metrics_.served_bytes.Increment(static_cast<double>(chunk.size()));
+      return stream.Write(chunk);
+    });
   }
 
   const WorkerSettings settings_;
@@ -139,9 +191,13 @@ class Daemon final : public Worker {
   const std::string instance_ = RandomId();
   const absl::btree_map<std::string, std::string> libraries_ = LoadedLibraries();
   FileCache cache_;
+  Metrics metrics_;
   Dispatcher dispatcher_;
   std::atomic<SessionKey> last_session_ = 0;
-  std::unique_ptr<Server> server_;  // Last, so that its handlers end first.
+  // Last, so that their handlers end first.
+  std::unique_ptr<Server> server_;
+  std::unique_ptr<http::Server> monitor_;
+  std::unique_ptr<HealthServer> health_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -25,6 +26,7 @@
 #include "engine/cluster/messages.h"
 #include "engine/cluster/remote_peers.h"
 #include "engine/executor/executor.h"
+#include "engine/plan/task.h"
 #include "engine/rpc/credentials.h"
 #include "engine/rpc/link.h"
 #include "engine/rpc/socket_stream.h"
@@ -107,6 +109,16 @@ void PersistInBackground(const wire::Persist& persist, Executor& executor, Link&
   }).detach();
 }
 
+wire::Message DoneMessage(const wire::Start& start, AttemptId attempt, std::string_view outcome) {
+  constexpr size_t kMostFailureBytes = 2000;
+  wire::Message message = TaskDoneMessage(attempt);
+  if (!start.has_on_worker()) return message;
+  if (const std::optional<std::string> failure = FailureIn(outcome)) {
+    message.mutable_task_done()->set_failure(failure->substr(0, kMostFailureBytes));
+  }
+  return message;
+}
+
 // Returns OK when the parent says Close, and an error if it has died.
 absl::Status Serve(Executor& executor, Link& link) {
   while (true) {
@@ -178,8 +190,9 @@ void RunExecutorIfAsked() {
 
   Executor executor(
       {.scratch_folder = start.scratch_folder(), .slots = start.slots(), .memory = start.memory()},
-      peers->get(), [&link](AttemptId attempt, std::string outcome) {
-        link.Send(TaskDoneMessage(attempt), MakePayload(std::move(outcome)));
+      peers->get(), [&](AttemptId attempt, std::string outcome) {
+        const wire::Message done = DoneMessage(start, attempt, outcome);
+        link.Send(done, MakePayload(std::move(outcome)));
       });
   link.Send(StartedMessage());
 

@@ -69,7 +69,7 @@ absl::StatusOr<pid_t> StartChild(const ExecutorCommand& command, int socket, int
     posix_spawnattr_destroy(&attributes);
   };
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, kExecutorSpareStderr);
+  posix_spawn_file_actions_adddup2(&files, command.standard_error, kExecutorSpareStderr);
   posix_spawn_file_actions_adddup2(&files, report, STDERR_FILENO);
   posix_spawn_file_actions_adddup2(&files, socket, kExecutorSocket);
 

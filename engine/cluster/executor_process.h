@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
@@ -31,6 +32,7 @@ struct ExecutorCommand {
   std::string binary;
   std::vector<std::string> argv;
   std::string library_folder;  // Searched first, if not empty.
+  int standard_error = STDERR_FILENO;
 };
 
 struct ExecutorEnd {

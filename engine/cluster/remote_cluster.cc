@@ -241,6 +241,9 @@ class RemoteCluster final : public Cluster {
         case wire::Message::kTaskRefused:
           listener_->TaskRefused(worker, message.task_refused().attempt());
           break;
+        case wire::Message::kExecutorLogged:
+          listener_->ExecutorLogged(worker, packet.payload);
+          break;
         case wire::Message::kExecutorDied:
           listener_->ExecutorDied(worker, message.executor_died().culprit(),
                                   std::move(packet.payload));

@@ -15,12 +15,14 @@ constexpr absl::Duration kExitGrace = absl::Seconds(1);
 
 }  // namespace
 
-Supervisor::Supervisor(std::string binary, wire::Start start, SupervisorListener* listener)
+Supervisor::Supervisor(std::string binary, wire::Start start, SupervisorListener* listener,
+                       ExecutorLog::Echo echo)
     : command_{.binary = std::move(binary),
                .argv = {start.invocation().argv().begin(), start.invocation().argv().end()},
                .library_folder = start.on_worker().library_folder()},
       start_(std::move(start)),
       listener_(listener),
+      echo_(std::move(echo)),
       thread_([this] { Supervise(); }) {}
 
 void Supervisor::Start() {
@@ -96,6 +98,8 @@ void Supervisor::Supervise() {
   while (true) {
     if (const absl::MutexLock lock(mu_, absl::Condition(&has_work)); stopping_) return;
     ExecutorEnd end = RunGeneration();
+    PassOnLog();
+    log_ = nullptr;
     {
       const absl::MutexLock lock(mu_);
       ++generation_;
@@ -108,7 +112,14 @@ void Supervisor::Supervise() {
 }
 
 ExecutorEnd Supervisor::RunGeneration() {
-  const absl::StatusOr<std::unique_ptr<ExecutorProcess>> process = ExecutorProcess::Spawn(command_);
+  ExecutorCommand command = command_;
+  if (echo_ != nullptr) {
+    absl::StatusOr<std::unique_ptr<ExecutorLog>> log = ExecutorLog::Open(echo_);
+    if (!log.ok()) return {.report = std::string(log.status().message())};
+    log_ = *std::move(log);
+    command.standard_error = log_->descriptor();
+  }
+  const absl::StatusOr<std::unique_ptr<ExecutorProcess>> process = ExecutorProcess::Spawn(command);
   if (!process.ok()) return {.report = std::string(process.status().message())};
 
   Link link((*process)->stream());
@@ -137,6 +148,11 @@ ExecutorEnd Supervisor::RunGeneration() {
   return end;
 }
 
+void Supervisor::PassOnLog() {
+  if (log_ == nullptr) return;
+  if (const std::string news = log_->TakeNews(); !news.empty()) listener_->ExecutorLogged(news);
+}
+
 absl::Status Supervisor::Relay(Link& link) {
   // Loading may take any time. An embedded executor may be in a debugger, or stopped by Ctrl-Z.
   absl::Duration silence_limit = absl::InfiniteDuration();
@@ -144,7 +160,10 @@ absl::Status Supervisor::Relay(Link& link) {
     WEIR_ASSIGN_OR_RETURN(Packet packet, link.Receive(silence_limit));
     const wire::Message& message = packet.message;
     if (message.has_task_done()) {
-      listener_->TaskDone(message.task_done().attempt(), std::move(packet.payload));
+      const wire::TaskDone& done = message.task_done();
+      PassOnLog();
+      if (done.has_failure()) listener_->TaskFailed(done.attempt(), done.failure());
+      listener_->TaskDone(done.attempt(), std::move(packet.payload));
     } else if (message.has_persisted()) {
       const absl::MutexLock lock(mu_);
       persisted_[message.persisted().request()] =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <thread>
@@ -12,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
+#include "engine/cluster/executor_log.h"
 #include "engine/cluster/executor_process.h"
 #include "engine/plan/ids.h"
 #include "engine/rpc/link.h"
@@ -25,6 +27,10 @@ class SupervisorListener {
   virtual ~SupervisorListener() = default;
 
   virtual void ExecutorStarted() {}
+  // As ExecutorLog::TakeNews(), before each call below, if there is any.
+  virtual void ExecutorLogged(const std::string& /*text*/) {}
+  // On a worker, before the TaskDone() of a task that has failed.
+  virtual void TaskFailed(AttemptId /*attempt*/, const std::string& /*error*/) {}
   virtual void TaskDone(AttemptId attempt, std::string outcome) = 0;
   // The generation has risen by one.
   virtual void ExecutorDied(ExecutorEnd end) = 0;
@@ -35,8 +41,10 @@ class SupervisorListener {
 // generation are dropped. Thread-safe; only Persist() and Stop() block.
 class Supervisor {
  public:
-  // `listener` must last until Stop().
-  Supervisor(std::string binary, wire::Start start, SupervisorListener* listener);
+  // `listener` and `echo` are called until Stop(). With no `echo`, executors write straight to this
+  // process's standard error, and the listener hears nothing of it.
+  Supervisor(std::string binary, wire::Start start, SupervisorListener* listener,
+             ExecutorLog::Echo echo = nullptr);
   ~Supervisor() { Stop(); }
 
   // Starts the executor without waiting for a task.
@@ -61,10 +69,13 @@ class Supervisor {
   void Supervise();
   ExecutorEnd RunGeneration();
   absl::Status Relay(Link& link);
+  void PassOnLog();
 
   const ExecutorCommand command_;
   const wire::Start start_;
   SupervisorListener* const listener_;
+  const ExecutorLog::Echo echo_;
+  std::unique_ptr<ExecutorLog> log_;  // Of the current generation. Used by `thread_` alone.
 
   absl::Mutex mu_;
   uint32_t generation_ ABSL_GUARDED_BY(mu_) = 0;

@@ -50,6 +50,7 @@ absl::Status CheckDestinationsApart(const std::vector<Output>& outputs) {
 
 absl::StatusOr<std::unique_ptr<Context>> Context::Create(Options options,
                                                          const std::vector<std::string>& argv) {
+  options.in_process |= options.in_memory;
   WEIR_RETURN_IF_ERROR(CheckOptions(options));
   WEIR_RETURN_IF_ERROR(serde::CheckRegistry());
   WEIR_ASSIGN_OR_RETURN(std::unique_ptr<Driver> driver, Driver::Start(options, argv));

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/driver/interrupt.h"
 #include "engine/executor/result_sinks.h"
-#include "engine/plan/byte_size.h"
+#include "engine/plan/flags.h"
 #include "serde/status.h"
 
 namespace weir {
@@ -16,7 +16,7 @@ namespace {
 
 using scheduler::Blame;
 
-// Without --report, a long program remembers only so many of the stages that are gone.
+// Without a JSON report, a long program remembers only so many of the stages that are gone.
 constexpr size_t kRecentStages = 500;
 constexpr absl::Duration kTickPeriod = absl::Milliseconds(50);
 // Long enough for Kubernetes to restart a pod.
@@ -42,12 +42,25 @@ std::string OnWorker(const WorkerInfo& worker, const std::string& message) {
   return worker.address.empty() ? message : absl::StrCat("worker ", worker.address, ", ", message);
 }
 
+// Returns how many it has dropped.
+int64_t KeepRecent(std::vector<Report::StageEntry>& stages) {
+  if (stages.size() <= 2 * kRecentStages) return 0;
+  const auto dropped = static_cast<int64_t>(stages.size() - kRecentStages);
+  stages.erase(stages.begin(), stages.begin() + dropped);
+  return dropped;
+}
+
 }  // namespace
 
-void Coordinator::Declare(Stage stage, std::vector<StageId> parents) {
+Coordinator::Coordinator(const Options& options, Cluster& cluster)
+    : options_(options), cluster_(cluster) {
+  if (IsWatched(options)) history_.emplace();
+}
+
+void Coordinator::Declare(Stage stage, std::vector<StageId> parents, std::string step) {
   const StageId id = stage.spec.id;
   const bool output_on_worker = stage.output_on_worker();
-  stages_.emplace(id, StageRun(std::move(stage)));
+  stages_.emplace(id, StageRun(std::move(stage), std::move(step)));
   Deliver(scheduler::StageDeclared{id, std::move(parents), output_on_worker});
 }
 
@@ -56,9 +69,10 @@ void Coordinator::Evict(StageId stage) { Deliver(scheduler::StageEvicted{stage})
 void Coordinator::Release(StageId stage) {
   Deliver(scheduler::StageReleased{stage});
   AddStage(stages_.at(stage), released_);
-  if (options_.report.empty() && released_.stages.size() > 2 * kRecentStages) {
-    released_.stages.erase(released_.stages.begin(), released_.stages.end() - kRecentStages);
+  if (options_.report.empty() || IsPagePath(options_.report)) {
+    released_.forgotten_stages += KeepRecent(released_.stages);
   }
+  released_.forgotten_stages += KeepRecent(released_.unstarted_stages);
   stages_.erase(stage);
   for (auto& [id, worker] : workers_) worker.executor.DropStage(stage);
 }
@@ -81,6 +95,7 @@ void Coordinator::WorkerJoined(WorkerId worker, WorkerInfo info) {
         "cannot use worker ", info.address, ": its --memory, ", FormatByteSize(info.memory),
         ", is less than this program's tasks were planned for")));
   }
+  if (history_) history_->Joined(worker, info);
   workers_.emplace(worker, Worker{std::move(info), ExecutorMirror(cluster_, worker)});
   Recount();
   Deliver(scheduler::WorkerJoined{worker, slots});
@@ -89,6 +104,7 @@ void Coordinator::WorkerJoined(WorkerId worker, WorkerInfo info) {
 void Coordinator::WorkerDraining(WorkerId worker) {
   if (!workers_.contains(worker)) return;
   workers_.at(worker).draining = true;
+  if (history_) history_->Draining(worker);
   last_worker_news_ = absl::StrCat(workers_.at(worker).info.address, " is shutting down");
   Recount();
   Deliver(scheduler::WorkerDraining{worker});
@@ -98,13 +114,19 @@ void Coordinator::WorkerLost(WorkerId worker, const absl::Status& cause) {
   if (workers_.erase(worker) == 0) return;
   for (const AttemptId attempt : AttemptsOn(worker)) attempts_.erase(attempt);
   CancelReadersOf(worker);
-  WorkerUnusable(cause);
+  if (history_) history_->Lost(worker, cause.message());
+  Announce(cause);
   Recount();
   Deliver(scheduler::WorkerLost{worker});
 }
 
 void Coordinator::WorkerUnusable(const absl::Status& cause) {
-  last_worker_news_ = cause.message();
+  if (history_) history_->Note(cause.message());
+  Announce(cause);
+}
+
+void Coordinator::Announce(const absl::Status& worker_news) {
+  last_worker_news_ = worker_news.message();
   progress_.Note(last_worker_news_);
 }
 
@@ -112,11 +134,17 @@ void Coordinator::TaskDone(WorkerId worker, AttemptId attempt, TaskOutcome outco
   const auto ended = attempts_.extract(attempt);
   if (ended.empty()) return;
   if (outcome.error_code == 0) {
+    if (history_) history_->Ended(attempt, History::Ending::kDone);
     outcome_ = std::move(outcome);
     return Deliver(scheduler::AttemptSucceeded{attempt, outcome_.output.checksum});
   }
   const absl::Status error(static_cast<absl::StatusCode>(outcome.error_code),
                            OnWorker(workers_.at(worker).info, outcome.error));
+  if (history_ && absl::IsCancelled(error)) {
+    history_->Ended(attempt, History::Ending::kCancelled);
+  } else if (history_) {
+    history_->Failed(attempt, outcome.error);
+  }
   if (outcome.lost_outputs.empty()) {
     Deliver(scheduler::AttemptFailed{attempt, BlameFor(error.code()), error});
   } else {
@@ -129,13 +157,19 @@ void Coordinator::TaskDone(WorkerId worker, AttemptId attempt, TaskOutcome outco
 
 void Coordinator::TaskRefused(AttemptId attempt) {
   if (attempts_.erase(attempt) == 0) return;
+  if (history_) history_->Ended(attempt, History::Ending::kCancelled);
   Deliver(scheduler::AttemptFailed{attempt, Blame::kNobody, absl::UnavailableError("refused")});
+}
+
+void Coordinator::ExecutorLogged(WorkerId worker, const std::string& text) {
+  if (history_ && workers_.contains(worker)) history_->Logged(worker, text);
 }
 
 void Coordinator::ExecutorDied(WorkerId worker, AttemptId culprit, const std::string& report) {
   if (!workers_.contains(worker)) return;
   Worker& dead = workers_.at(worker);
   dead.executor.Restart();
+  if (history_) history_->ExecutorDied(worker, culprit, report);
   const std::vector<AttemptId> attempts = AttemptsOn(worker);
   scheduler::OutputsLost held;
   for (const auto& [id, run] : stages_) {
@@ -173,6 +207,7 @@ Report Coordinator::MakeReport() const {
   Report report = released_;
   for (const auto& [id, run] : stages_) AddStage(run, report);
   report.counters = counters_;
+  if (history_) history_->AddTo(report);
   return report;
 }
 
@@ -203,9 +238,10 @@ void Coordinator::Do(const scheduler::LaunchAttempt& command) {
   const TaskRange& range = run.shape().tasks[command.task.task];
   ExecutorMirror& executor = workers_.at(command.worker).executor;
   SendInputs(run, range, executor);
-  executor.Run(command.attempt, {command.task.stage, command.worker, range});
+  executor.Run(command.attempt, {command.task.stage, command.worker, range, history_.has_value()});
   attempts_[command.attempt] = {command.task, command.worker};
   run.NoteLaunch(now_);
+  if (history_) history_->Launched(command.attempt, command.task, command.worker);
 }
 
 void Coordinator::SendInputs(const StageRun& run, const TaskRange& range,
@@ -258,7 +294,11 @@ void Coordinator::Do(const scheduler::FinishJob& command) {
   progress_.Erase();
   absl::Status status = command.status;
   if (command.culprit.has_value()) {
-    status = Annotate(status, stages_.at(command.culprit->stage).Title());
+    StageRun& run = stages_.at(command.culprit->stage);
+    run.NoteFailure();
+    status = Annotate(status, run.Title());
+  } else if (history_ && !status.ok()) {
+    history_->Note(status.message());
   }
   if (!status.ok()) return std::move(job.done)(status);
   std::vector<StageResult> results;
@@ -381,7 +421,8 @@ void Coordinator::ShowProgress(absl::Time now) {
 }
 
 void Coordinator::AddStage(const StageRun& run, Report& report) const {
-  AddToReport(run, [this](StageId id) -> const Stage& { return stages_.at(id).stage(); }, report);
+  const auto parent = [this](StageId id) -> const Stage& { return stages_.at(id).stage(); };
+  AddToReport(run, parent, history_.has_value(), report);
 }
 
 }  // namespace weir

@@ -13,8 +13,9 @@
 #include "absl/status/statusor.h"
 #include "engine/cluster/cluster.h"
 #include "engine/driver/executor_mirror.h"
+#include "engine/driver/history.h"
 #include "engine/driver/progress.h"
-#include "engine/driver/report.h"
+#include "engine/driver/stage_report.h"
 #include "engine/driver/stage_run.h"
 #include "engine/plan/options.h"
 #include "engine/scheduler/scheduler.h"
@@ -35,9 +36,9 @@ class Coordinator {
   // Gets the result of each target.
   using JobDone = absl::AnyInvocable<void(absl::StatusOr<std::vector<StageResult>>) &&>;
 
-  Coordinator(const Options& options, Cluster& cluster) : options_(options), cluster_(cluster) {}
+  Coordinator(const Options& options, Cluster& cluster);
 
-  void Declare(Stage stage, std::vector<StageId> parents);
+  void Declare(Stage stage, std::vector<StageId> parents, std::string step = "");
   void Evict(StageId stage);
   void Release(StageId stage);
   void DropBlob(BlobId blob);
@@ -50,6 +51,7 @@ class Coordinator {
   void WorkerUnusable(const absl::Status& cause);
   void TaskDone(WorkerId worker, AttemptId attempt, TaskOutcome outcome);
   void TaskRefused(AttemptId attempt);
+  void ExecutorLogged(WorkerId worker, const std::string& text);
   void ExecutorDied(WorkerId worker, AttemptId culprit, const std::string& report);
 
   // Call after each round of the calls above, and by the time that it returns.
@@ -94,6 +96,7 @@ class Coordinator {
   void Recount();
   void ShowProgress(absl::Time now);
   void AddStage(const StageRun& run, Report& report) const;
+  void Announce(const absl::Status& worker_news);
 
   const Options& options_;
   Cluster& cluster_;
@@ -115,7 +118,8 @@ class Coordinator {
   // By address: the peers with which a worker's transfers have failed, in either direction.
   std::map<std::string, std::set<std::string>> cut_off_from_;
   Counters counters_;
-  Report released_;  // Of the stages that are gone.
+  Report released_;                 // Of the stages that are gone.
+  std::optional<History> history_;  // Only if the driver is watched.
   ProgressLine progress_;
 };
 

@@ -7,9 +7,11 @@
 
 #include "absl/status/statusor.h"
 #include "engine/driver/report.h"
+#include "engine/driver/watch.h"
 #include "engine/plan/node.h"
 #include "engine/plan/options.h"
 #include "engine/plan/planner.h"
+#include "engine/plan/traffic.h"
 
 namespace weir {
 
@@ -35,8 +37,10 @@ class Driver {
   virtual void SetCacheLevel(Node& node, std::optional<CacheLevel> level) = 0;
 
   virtual int64_t Counter(const std::string& name) = 0;
-  // Of the jobs so far. Without --report, it may lack old stages.
+  // Of the jobs so far. Without a JSON --report, it may lack old stages.
   virtual Report MakeReport() = 0;
+  // Null with neither --ui nor --report.
+  virtual Watch* watch() { return nullptr; }
 };
 
 }  // namespace weir

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "engine/executor/heavy_keys.h"
 
 namespace weir {
 
@@ -33,13 +34,13 @@ std::vector<CutTask> StageRun::Plan(absl::FunctionRef<const StageShape&(StageId)
   shape_.keeps_partitions = stage_.kind == Stage::Kind::kCache;
   for (const CutTask& task : tasks) shape_.tasks.push_back(task.range);
   tasks_.resize(tasks.size());
-  operator_stats_.resize(stage_.spec.operators.size());
   spec_message_ =
       std::make_shared<const std::string>(EncodeMessage(ExecutorUpdate{.stage = stage_.spec}));
   return tasks;
 }
 
 void StageRun::NoteLaunch(absl::Time now) {
+  failed_ = false;
   if (attempts_++ == 0) first_launch_ = last_finish_ = now;
 }
 
@@ -51,6 +52,8 @@ void StageRun::Accept(uint32_t index, AttemptId attempt, WorkerId worker, TaskOu
   task.result = std::move(outcome.result);
   memory_bytes_ += outcome.output.memory_bytes - task.memory_bytes;
   task.memory_bytes = outcome.output.memory_bytes;
+  task.output_bytes = outcome.operators.back().traffic.bytes;
+  task.nanoseconds = outcome.nanoseconds;
   ++finished_;
   last_finish_ = now;
   task_time_ += absl::Nanoseconds(outcome.nanoseconds);
@@ -71,6 +74,7 @@ void StageRun::Accept(uint32_t index, AttemptId attempt, WorkerId worker, TaskOu
     operator_stats_[i].traffic += outcome.operators[i].traffic;
     operator_stats_[i].spilled += outcome.operators[i].spilled;
   }
+  MergeHeavyKeys(std::move(outcome.operators.back().heavy_keys), operator_stats_.back().heavy_keys);
 }
 
 void StageRun::Discard(uint32_t index, AttemptId attempt) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "engine/driver/report.h"
 #include "engine/plan/planner.h"
 #include "engine/plan/stage.h"
 #include "engine/plan/task.h"
@@ -15,15 +16,30 @@
 
 namespace weir {
 
-using Counters = std::map<std::string, int64_t>;
-
 // The driver's record of one stage: its tasks, and what they gave. It grows with the number of
 // tasks and of partitions, never with their product.
 class StageRun {
  public:
-  explicit StageRun(Stage stage) : stage_(std::move(stage)) {}
+  struct Task {
+    AttemptId attempt = 0;  // Zero while it has no output.
+    WorkerId worker = 0;
+    bool ever_finished = false;
+    int64_t memory_bytes = 0;
+    int64_t output_bytes = 0;
+    int64_t nanoseconds = 0;
+    std::string result;
+    Counters counters;
+  };
+
+  StageRun(Stage stage, std::string step)
+      : stage_(std::move(stage)),
+        step_(std::move(step)),
+        operator_stats_(stage_.spec.operators.size()) {}
 
   const Stage& stage() const { return stage_; }
+  // The step of a pipeline that it runs for, if any.
+  const std::string& step() const { return step_; }
+  const std::vector<Task>& tasks() const { return tasks_; }
   const StageShape& shape() const { return shape_; }
   // "stage 2 (ReadLines > Map > ReduceByKey)".
   std::string Title() const;
@@ -31,6 +47,8 @@ class StageRun {
 
   std::vector<CutTask> Plan(absl::FunctionRef<const StageShape&(StageId)> parent, int slots);
   void NoteLaunch(absl::Time now);
+  // One of its tasks has failed a job.
+  void NoteFailure() { failed_ = true; }
   // Makes `outcome` the task's. Its counters replace those of an earlier attempt in `totals`.
   void Accept(uint32_t task, AttemptId attempt, WorkerId worker, TaskOutcome outcome,
               absl::Time now, Counters& totals);
@@ -54,23 +72,16 @@ class StageRun {
 
   // Rows and bytes count each task once. Times include reruns.
   const std::vector<OperatorStats>& operator_stats() const { return operator_stats_; }
+  bool failed() const { return failed_; }
   int attempts() const { return attempts_; }
   absl::Duration elapsed() const { return last_finish_ - first_launch_; }
   absl::Duration task_time() const { return task_time_; }
 
  private:
-  struct Task {
-    AttemptId attempt = 0;  // Zero while it has no output.
-    WorkerId worker = 0;
-    bool ever_finished = false;
-    int64_t memory_bytes = 0;
-    std::string result;
-    Counters counters;
-  };
-
   TaskRange PartitionsOf(size_t task) const;
 
   Stage stage_;
+  std::string step_;
   StageShape shape_;
   std::vector<Task> tasks_;
   size_t finished_ = 0;
@@ -79,6 +90,7 @@ class StageRun {
   std::shared_ptr<const std::string> table_message_;
 
   std::vector<OperatorStats> operator_stats_;
+  bool failed_ = false;
   int attempts_ = 0;
   absl::Time first_launch_;
   absl::Time last_finish_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "engine/executor/heavy_keys.h"
 #include "engine/executor/parameters.h"
 #include "engine/keyed/aggregator.h"
 #include "engine/keyed/hashed_keys.h"
@@ -94,7 +95,19 @@ class RoundRobinShuffle : public Shuffle {
 
 class HashShuffle : public Shuffle {
  public:
-  using Shuffle::Shuffle;
+  explicit HashShuffle(OperatorSetup& setup)
+      : Shuffle(setup),
+        sampler_(task_.spec.watched ? std::make_unique<HeavyKeySampler>() : nullptr) {}
+
+ protected:
+  void SampleKeys(KeyReader& reader, const Batch& input) {
+    if (sampler_ != nullptr) sampler_->Add(reader, input);
+  }
+
+  absl::Status Commit() override {
+    if (sampler_ != nullptr) stats().heavy_keys = sampler_->Take();
+    return Shuffle::Commit();
+  }
 
  private:
   virtual KeyReader& key_reader() = 0;
@@ -106,6 +119,7 @@ class HashShuffle : public Shuffle {
   }
 
   HashedKeys keys_;
+  const std::unique_ptr<HeavyKeySampler> sampler_;
 };
 
 class PlainShuffle : public HashShuffle {
@@ -115,6 +129,13 @@ class PlainShuffle : public HashShuffle {
 
  private:
   KeyReader& key_reader() override { return *key_reader_; }
+
+  absl::Status Run(uint32_t partition, BatchSink /*emit*/) override {
+    return Pull(0, partition, [&](Batch& batch) {
+      SampleKeys(*key_reader_, batch);
+      return Write(batch, partition);
+    });
+  }
 
   std::unique_ptr<KeyReader> key_reader_;
 };
@@ -129,13 +150,14 @@ class CombiningShuffle : public HashShuffle {
 
   absl::Status Run(uint32_t partition, BatchSink /*emit*/) override {
     return Pull(0, partition, [&](Batch& batch) {
+      SampleKeys(kernel_->input_keys(), batch);
       return combiner_.Combine(batch, [&](Batch& groups) { return Write(groups, 0); });
     });
   }
 
   absl::Status Commit() override {
     WEIR_RETURN_IF_ERROR(combiner_.FlushCombined([&](Batch& groups) { return Write(groups, 0); }));
-    return Shuffle::Commit();
+    return HashShuffle::Commit();
   }
 
   std::unique_ptr<AggregateKernel> kernel_;

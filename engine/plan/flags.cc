@@ -4,6 +4,7 @@
 
 #include "absl/flags/commandlineflag.h"
 #include "absl/flags/reflection.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -50,6 +51,12 @@ absl::Status SetCompression(std::string_view value, Compression& compression) {
   return absl::InvalidArgumentError("expected auto, none, zstd or zstd:LEVEL, as in zstd:3");
 }
 
+absl::Status SetUi(std::string_view value, std::string& ui) {
+  bool wanted = false;
+  ui = !absl::SimpleAtob(value, &wanted) ? value : (wanted ? kDefaultUi : "");
+  return absl::OkStatus();
+}
+
 FlagSetter SetByteSize(int64_t& target) {
   return [&target](std::string_view value) {
     WEIR_ASSIGN_OR_RETURN(target, ParseByteSize(value));
@@ -80,6 +87,10 @@ std::vector<Flag> ProgramFlags() {
 }
 
 }  // namespace
+
+bool IsPagePath(std::string_view path) {
+  return absl::EndsWithIgnoreCase(path, ".html") || absl::EndsWithIgnoreCase(path, ".htm");
+}
 
 FlagSetter SetMemory(int64_t& target) {
   return [&target](std::string_view value) {
@@ -113,7 +124,11 @@ std::vector<Flag> JobFlags(Options& options) {
       "auto (default), none or zstd[:LEVEL]");
   add("credentials", "DIR", SetText(options.credentials),
       "The cluster's certificates (default: the user's own)");
-  add("report", "FILE.json", SetText(options.report), "Write rows, bytes and time per stage");
+  add(
+      "ui", "[HOST:PORT]", [&options](auto value) { return SetUi(value, options.ui); },
+      "Serve a web page that shows the run (default: 127.0.0.1:4040)");
+  add("report", "FILE", SetText(options.report),
+      "Save that page, if FILE ends in .html, or else its figures as JSON");
   add("files", "FILE,...", SetList(options.files), "Files to copy to each worker's working folder");
   add("in-process", "", SetSwitch(options.in_process),
       "Run tasks on threads of this process, as for a debugger");
@@ -134,6 +149,9 @@ absl::Status CheckOptions(const Options& options) {
   if (options.in_process && !options.workers.empty()) {
     return absl::InvalidArgumentError(
         "--in-process runs tasks here, so it conflicts with --workers; drop one");
+  }
+  if (!options.ui.empty()) {
+    WEIR_RETURN_IF_ERROR(Annotate(ParseAddress(options.ui).status(), "--ui"));
   }
   if (options.slots < 0) return absl::InvalidArgumentError("--slots: expected at least 1");
   if (options.memory != 0) WEIR_RETURN_IF_ERROR(Annotate(CheckMemory(options.memory), "--memory"));

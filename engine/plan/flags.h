@@ -36,6 +36,17 @@ absl::Status CheckOptions(const Options& options);
 // The table of the flags that every job takes. Follow its parse with CheckOptions().
 std::vector<Flag> JobFlags(Options& options);
 
+// Where a bare --ui listens, unless that is taken.
+inline constexpr std::string_view kDefaultUi = "127.0.0.1:4040";
+
+// Whether a page or a report shows the run.
+inline bool IsWatched(const Options& options) {
+  return !options.ui.empty() || !options.report.empty();
+}
+
+// Whether a report at `path` is a web page, and not JSON.
+bool IsPagePath(std::string_view path);
+
 // A byte size of at least 16 MiB.
 FlagSetter SetMemory(int64_t& target);
 

@@ -43,4 +43,10 @@ std::future<absl::StatusOr<std::vector<std::string>>> Resolve(const HostAndPort&
   return result;
 }
 
+absl::Status CannotListen(const HostAndPort& address) {
+  return absl::UnavailableError(
+      absl::StrCat("cannot listen on ", address.ToString(),
+                   ": the port is taken, or the address is not this machine's"));
+}
+
 }  // namespace weir

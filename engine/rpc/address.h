@@ -13,4 +13,7 @@ namespace weir {
 // so it runs on a thread of its own, which the caller may walk away from.
 std::future<absl::StatusOr<std::vector<std::string>>> Resolve(const HostAndPort& name);
 
+// The error of a gRPC server that did not start. gRPC does not say why.
+absl::Status CannotListen(const HostAndPort& address);
+
 }  // namespace weir

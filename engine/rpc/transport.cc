@@ -256,11 +256,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const HostAndPort& address
                                                       Handler handler) {
   InitializeOpenSsl();
   auto server = std::make_unique<GrpcServer>(address, std::move(handler));
-  if (!server->Listen(credentials)) {
-    return absl::UnavailableError(
-        absl::StrCat("cannot listen on ", address.ToString(),
-                     ": the port is taken, or the address is not this machine's"));
-  }
+  if (!server->Listen(credentials)) return CannotListen(address);
   return server;
 }
 
