@@ -1,7 +1,10 @@
 #include "engine/executor/keyed_operators.h"
 
+#include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "engine/executor/parameters.h"
 #include "engine/keyed/aggregator.h"
 #include "engine/keyed/grouper.h"
@@ -67,14 +70,36 @@ class Join : public Operator {
                          emit);
     }
     if (!std::exchange(built_whole_, true)) {
-      WEIR_RETURN_IF_ERROR(joiner_.BuildWhole([&](BatchSink sink) {
-        for (uint32_t part = 0; part < inputs_[build_]->spec().partitions; ++part) {
-          WEIR_RETURN_IF_ERROR(Pull(build_, part, sink));
-        }
-        return absl::OkStatus();
-      }));
+      WEIR_RETURN_IF_ERROR(BuildWhole());
     }
     return joiner_.Probe(probe, emit);
+  }
+
+  absl::Status BuildWhole() {
+    const auto build = [&](BatchSink sink) {
+      for (uint32_t part = 0; part < inputs_[build_]->spec().partitions; ++part) {
+        WEIR_RETURN_IF_ERROR(Pull(build_, part, sink));
+      }
+      return absl::OkStatus();
+    };
+    if (spec_.after_shuffle) return joiner_.BuildWhole(build);
+
+    // The side is a chain of operators from a cache, so equal chains give equal tables.
+    std::string recipe;
+    const auto add = [&](const OperatorSpec& op) {
+      absl::StrAppend(&recipe, op.factory, " ", op.arguments.size(), " ", op.parameters.size(), ":",
+                      op.parameters);
+      for (const std::string& argument : op.arguments) {
+        absl::StrAppend(&recipe, argument.size(), ":", argument);
+      }
+    };
+    add(spec_);
+    const OperatorSpec* op = &inputs_[build_]->spec();
+    for (; !op->reads.has_value(); op = &task_.stage->operators[op->inputs[0]]) add(*op);
+    const std::vector<OutputTable::Entry>& cache = task_.tables.at(*op->reads)->entries;
+    if (cache.empty()) return joiner_.BuildWhole(build);
+    absl::StrAppend(&recipe, build_, " ", cache[0].output);
+    return joiner_.BuildShared(recipe, cache[0].output, build);
   }
 
   const int build_;
