@@ -30,7 +30,7 @@ void Tape::Clear() {
 
 absl::Status Tape::Add(TableBatch& batch) {
   starts_.push_back(starts_.back() + static_cast<int64_t>(batch.size()));
-  if (held_bytes_ > workspace_.memory_limit) return Write(batch);
+  if (held_bytes_ > workspace_.memory_limit && !workspace_.store->in_memory()) return Write(batch);
   if (held_count_ == held_.size()) held_.push_back(std::make_unique<TableBatch>(schema_));
   TableBatch& chunk = *held_[held_count_++];
   chunk.Clear();

@@ -1,10 +1,12 @@
 // Tables to and from the driver.
 
+#include <algorithm>
 #include <utility>
 
 #include "arrow/record_batch.h"
 #include "arrow/table.h"
 #include "engine/dataset/context.h"
+#include "engine/driver/driver.h"
 #include "engine/formats/arrow_status.h"
 #include "engine/table/operators.h"
 #include "engine/table/table_batch.h"
@@ -55,10 +57,16 @@ absl::StatusOr<TableNode> Values(std::string label, Context& context, const arro
     if (chunk == nullptr) break;
     WEIR_RETURN_IF_ERROR(part.Emit(*chunk, keep));
   }
+  // A partition of a few rows costs more than they do.
+  constexpr int64_t kLeastPartitionBytes = int64_t{64} << 10;
+  Driver& driver = internal::DriverOf(context);
+  const int64_t wanted = std::min<int64_t>(all.kept_bytes() / kLeastPartitionBytes, all.size());
+  const int64_t partitions = wanted <= 1 ? 1 : std::min<int64_t>(wanted, driver.SourcePartitions());
   const NodeRef node =
-      internal::ValuesNode(internal::Where::current(), internal::DriverOf(context),
-                           TableType(*rows.schema()), kFactoryId<NewValues>, all, std::nullopt);
+      internal::ValuesNode(internal::Where::current(), driver, TableType(*rows.schema()),
+                           kFactoryId<NewValues>, all, partitions);
   WEIR_RETURN_IF_ERROR(node->error);
+  node->chosen_partitions = 0;  // The user did not choose them.
   node->op.label = std::move(label);
   node->op.arguments = {node->type.parameters};
   return TableNode{node, rows.schema()};
