@@ -1,0 +1,14 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "engine/pipeline/model/logic.h"
+#include "engine/pipeline/python/recipe.h"
+#include "engine/pipeline/python/step_memory.h"
+
+namespace weir::pipeline {
+
+// Runs the step to its end: in a job, or in this process's own child if it is a side effect or the
+// context is in memory.
+absl::StatusOr<Values> RunPythonStep(const Recipe& recipe, StepMemory& memory, const Call& call);
+
+}  // namespace weir::pipeline

@@ -1,0 +1,137 @@
+"""Hands a call's results to the engine: as rows, as an object, or as a serializer's files."""
+
+from __future__ import annotations
+
+import copy
+import os
+from pathlib import Path
+from types import GeneratorType
+from typing import TYPE_CHECKING, Any
+
+from weir import _objects, _tables, io
+from weir._child.channel import Channel
+from weir._child.code import Code
+from weir._child.inputs import CHUNK_BYTES, in_chunks
+from weir._errors import WeirError
+from weir._hints import TableKind, kind_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class _Pieces(list[Any]):
+    """A file that keeps the buffers that are written to it, and copies none."""
+
+    closed = False
+    write = list.append
+
+
+class Output:
+    def __init__(
+        self,
+        name: str,
+        channel: Channel,
+        code: Code,
+        request: dict[str, Any],
+        schemas: list[pa.Schema],
+    ) -> None:
+        """`schemas` grows as inputs are read."""
+        self._name = name
+        self._channel = channel
+        self._code = code
+        self._schemas = schemas
+        self._registration_required: bool = request["registration_required"]
+        self._is_partitioned = request["mode"] in ("chunks", "keys")
+        port = request["outputs"][name]
+        self._is_table: bool = port["is_table"]
+        # A part of a table always goes to the engine.
+        self._product: str | None = None if self._is_partitioned else port.get("product")
+        self._has_format: bool = port.get("has_format", False)
+        self._is_staged = self._product is not None and port["is_staged"]
+        self._kept: list[pa.Table] = []  # For a serializer, which takes the whole table.
+        self._kind: TableKind | None = None
+
+    def takes_as_table(self, value: object) -> bool:
+        if _tables.is_table(value):
+            return True
+        if self._is_partitioned or self._is_table:
+            return _tables.is_table_like(value)
+        return self._engine_writes(value)
+
+    def to_arrow(self, value: object) -> pa.Table:
+        import pyarrow as pa
+
+        self._kind = self._kind or kind_of(type(value))
+        schemas = self._schemas
+        like = schemas[0] if len(schemas) == 1 else pa.schema([f for s in schemas for f in s])
+        return _tables.to_arrow(value, like)
+
+    def put(self, value: object) -> None:
+        """The port's whole value. A generator yields the parts of a table."""
+        if isinstance(value, GeneratorType):
+            for part in value:
+                self.append(part)
+        elif self._is_staged and not self._engine_writes(value):
+            self._serialize(value)
+        elif self.takes_as_table(value):
+            self._send_rows(self.to_arrow(value))
+        elif self._is_partitioned:
+            raise WeirError(f"a partitioned step gives tables, and not a {type(value).__name__}")
+        else:
+            encoding, data = _objects.encode(value)
+            for start in range(0, len(data) or 1, CHUNK_BYTES):
+                self._channel.send(
+                    "object", self._name, encoding, [memoryview(data)[start : start + CHUNK_BYTES]]
+                )
+
+    def append(self, value: object) -> None:
+        table = self.to_arrow(value)
+        if self._is_staged and not self._engine_writes(table):
+            # The table may view arrays that the step goes on to change.
+            self._kept.append(copy.deepcopy(table))
+        else:
+            self._send_rows(table)
+
+    def close(self) -> None:
+        if self._kept:
+            import pyarrow as pa
+
+            whole = pa.concat_tables(self._kept, promote_options="permissive")
+            self._serialize(_tables.from_arrow(whole, self._kind or "pandas"))
+
+    def _engine_writes(self, value: object) -> bool:
+        return self._product is not None and io.engine_writes(
+            value, self._product, self._code.serializer, self._has_format
+        )
+
+    def _send_rows(self, table: pa.Table) -> None:
+        import pyarrow as pa
+
+        for chunk in in_chunks(table):
+            pieces = _Pieces()
+            with pa.ipc.new_stream(pa.PythonFile(pieces, "w"), chunk.schema) as writer:
+                writer.write_table(chunk)
+            self._channel.send("rows", self._name, "", pieces)
+
+    def _serialize(self, value: object) -> None:
+        """The files travel to the driver, whose disk this process may not see."""
+        import tempfile
+
+        assert self._product is not None
+        with tempfile.TemporaryDirectory(prefix="weir-") as folder:
+            root = Path(folder, Path(self._product).name)
+            path = f"{root}/" if self._product.endswith("/") else str(root)
+            io.write(value, path, self._code.serializer, self._registration_required)
+            if others := sorted(set(os.listdir(folder)) - {root.name}):
+                raise WeirError(
+                    f"the serializer wrote {others[0]} beside {root.name}, where it would be lost; "
+                    "make the product a folder, by ending its path with a slash"
+                )
+            files = [file for file in sorted(root.rglob("*")) if file.is_file()]
+            for file in files if root.is_dir() else [root]:
+                self._send_file(file, "" if file == root else str(file.relative_to(root)))
+
+    def _send_file(self, path: Path, name: str) -> None:
+        with path.open("rb") as file:
+            for _ in range(0, path.stat().st_size or 1, CHUNK_BYTES):
+                self._channel.send("file", self._name, name, [file.read(CHUNK_BYTES)])
