@@ -9,9 +9,14 @@ from weir._errors import WeirError
 if TYPE_CHECKING:
     from weir import io
     from weir._hints import cast, project, strict
+    from weir._pipeline import Pipeline, sql
+    from weir._results import Result, Service
+    from weir._session import configure
+    from weir._steps import Step
     from weir.io import serializer, unserializer
     from weir.ports import (
         BadPortTypeException,
+        Config,
         InputPort,
         Module,
         OutputPort,
@@ -23,17 +28,24 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BadPortTypeException",
+    "Config",
     "InputPort",
     "Module",
     "OutputPort",
+    "Pipeline",
     "PortType",
+    "Result",
+    "Service",
+    "Step",
     "UnknownPortException",
     "WeirError",
     "cast",
+    "configure",
     "io",
     "project",
     "serializer",
     "side_effect",
+    "sql",
     "strict",
     "transform",
     "unserializer",
@@ -42,9 +54,14 @@ __all__ = [
 # Imported on first use, so that a step or a ledger client loads only what it needs.
 _EXPORTS = {
     "weir._hints": ("cast", "project", "strict"),
+    "weir._pipeline": ("Pipeline", "sql"),
+    "weir._results": ("Result", "Service"),
+    "weir._session": ("configure",),
+    "weir._steps": ("Step",),
     "weir.io": ("serializer", "unserializer"),
     "weir.ports": (
         "BadPortTypeException",
+        "Config",
         "InputPort",
         "Module",
         "OutputPort",

@@ -75,9 +75,11 @@ def kind_of(cls: object) -> TableKind | None:
 
 
 def input_hints(function: Callable[..., Any]) -> dict[str, Hint]:
-    hints = {}
+    hints: dict[str, Hint] = {}
+    if hasattr(function, "__weir_inputs__"):  # Read before the function was pickled.
+        return dict(function.__weir_inputs__)
     for name, parameter in inspect.signature(function).parameters.items():
-        annotation = resolve(parameter.annotation, function)
+        annotation = _resolve(parameter.annotation, function)
         if name == "upstream" and typing.get_origin(annotation) in (dict, collections.abc.Mapping):
             annotation = (Any, *typing.get_args(annotation))[-1]
         hints[name] = _hint(annotation)
@@ -86,13 +88,15 @@ def input_hints(function: Callable[..., Any]) -> dict[str, Hint]:
 
 def output_hints(function: Callable[..., Any]) -> dict[str, Hint]:
     """By key if the function returns a TypedDict. Otherwise "output" stands for its only port."""
-    annotation = resolve(inspect.signature(function).return_annotation, function)
+    if hasattr(function, "__weir_outputs__"):
+        return dict(function.__weir_outputs__)
+    annotation = _resolve(inspect.signature(function).return_annotation, function)
     if not typing.is_typeddict(annotation):
         return {"output": _hint(annotation)}
     return {key: _hint(value) for key, value in _field_types(annotation).items()}
 
 
-def resolve(annotation: object, function: Callable[..., Any]) -> Any:
+def _resolve(annotation: object, function: Callable[..., Any]) -> Any:
     """Evaluates an annotation of `function` that is text. One that fails counts as Any, unless it
     may be a table's."""
     while isinstance(function := inspect.unwrap(function), functools.partial):
