@@ -17,18 +17,12 @@ namespace weir::http {
 namespace {
 
 // By its spelling alone: what a name resolves to is up to whoever owns the name.
-bool IsLoopback(const std::string& host) {
+bool IsLoopbackHost(const std::string& host) {
   in_addr v4{};
   in6_addr v6{};
   if (inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET;
   if (inet_pton(AF_INET6, host.c_str(), &v6) == 1) return IN6_IS_ADDR_LOOPBACK(&v6);
   return absl::EqualsIgnoreCase(host, "localhost");
-}
-
-bool IsLoopbackHeader(std::string_view host) {
-  absl::StatusOr<HostAndPort> address = ParseAddress(host);
-  if (!address.ok()) address = ParseAddress(absl::StrCat(host, ":80"));
-  return address.ok() && IsLoopback(address->host);
 }
 
 std::string_view Header(const Request& request, const std::string& name) {
@@ -59,9 +53,15 @@ bool IsFromAnotherSite(const Request& request) {
 
 }  // namespace
 
+bool IsLoopback(std::string_view address) {
+  absl::StatusOr<HostAndPort> parsed = ParseAddress(address);
+  if (!parsed.ok()) parsed = ParseAddress(absl::StrCat(address, ":80"));
+  return parsed.ok() && IsLoopbackHost(parsed->host);
+}
+
 absl::StatusOr<HostAndPort> CheckOptions(const ServerOptions& options) {
   WEIR_ASSIGN_OR_RETURN(HostAndPort address, ParseAddress(options.listen));
-  if (!options.is_guarded && !IsLoopback(address.host)) {
+  if (!options.is_guarded && !IsLoopbackHost(address.host)) {
     return absl::InvalidArgumentError(absl::StrCat(
         "other machines can reach ", options.listen,
         ", so listening there needs a token. Give one, or listen on 127.0.0.1:", address.port));
@@ -73,8 +73,7 @@ absl::StatusOr<HostAndPort> CheckOptions(const ServerOptions& options) {
 }
 
 std::optional<Response> Refusal(const ServerOptions& options, const Request& head) {
-  if (!options.is_guarded && head.headers.contains("host") &&
-      !IsLoopbackHeader(Header(head, "host"))) {
+  if (!options.is_guarded && head.headers.contains("host") && !IsLoopback(Header(head, "host"))) {
     return Error(403,
                  "this server has no token, so it answers only requests whose Host is a loopback "
                  "address. Call it as 127.0.0.1 or localhost, or start it with a token");

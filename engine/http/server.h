@@ -41,6 +41,9 @@ Response Error(int status, std::string_view message);
 // In constant time.
 bool IsSameSecret(std::string_view given, std::string_view expected);
 
+// Of HOST or HOST:PORT.
+bool IsLoopback(std::string_view address);
+
 struct ServerOptions {
   std::string listen;  // HOST:PORT. Port 0 takes a free one.
   // The handler asks for a secret. Otherwise only a loopback address is allowed, and a request
