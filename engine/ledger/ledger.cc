@@ -127,6 +127,12 @@ absl::StatusOr<std::shared_ptr<Job>> Ledger::Start(const Caller& caller, const O
   if (!found.ok()) return Create(caller, opening, spec, nullptr);
 
   const std::shared_ptr<Job>& job = *found;
+  if (!opening.receipt.empty()) {
+    Book book(*site_.database, job->id());
+    const bool is_repeat = book.HasReceipt(opening.receipt);
+    WEIR_RETURN_IF_ERROR(book.Commit());
+    if (is_repeat) return job;
+  }
   switch (opening.if_exists) {
     case kRefuse:
       return absl::InvalidArgumentError(absl::StrCat(
@@ -214,7 +220,7 @@ absl::StatusOr<std::shared_ptr<Job>> Ledger::Create(const Caller& caller, const 
   const absl::MutexLock claim(claims_);
   const auto output = spec.output ? ClaimOutput(caller, opening, spec, charter) : File();
   if (!output.ok()) return AsCallersMistake(output.status());
-  if (replaced) WEIR_RETURN_IF_ERROR(replaced->Erase(false));
+  if (replaced) WEIR_RETURN_IF_ERROR(Erase(replaced, false));
 
   // To overwrite is to start from a length of zero: loading the job cuts off the rest.
   Progress progress = {.is_writing = spec.output && spec.overwrites};
@@ -229,6 +235,7 @@ absl::StatusOr<std::shared_ptr<Job>> Ledger::Create(const Caller& caller, const 
     Book book(*site_.database, charter.id, Durability::kSynced);
     book.Save(charter);
     book.Save(progress);
+    if (!opening.receipt.empty()) book.AddReceipt(opening.receipt);
     for (const InputPiece& piece : *pieces) book.Add(piece);
     WEIR_RETURN_IF_ERROR(book.Commit());
   }

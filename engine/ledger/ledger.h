@@ -36,6 +36,7 @@ struct Opening {
   JobRequest request;
   IfExists if_exists = IfExists::kRefuse;
   bool takes_output = false;  // From another of the caller's jobs.
+  std::string receipt;  // If the job was made with this, the request is a repeat and does nothing.
 };
 
 // Thread-safe. It must outlive the jobs that it returns.

@@ -82,6 +82,7 @@ class Call {
       WEIR_ASSIGN_OR_RETURN(const bool is_set, Switch(name, false));
       if (is_set) opening.if_exists = meaning;
     }
+    WEIR_ASSIGN_OR_RETURN(opening.receipt, Key("receipt"));
     WEIR_ASSIGN_OR_RETURN(opening.takes_output, Switch("force_overwrite", false));
     WEIR_RETURN_IF_ERROR(routes_.ledgers.front()->Start(caller_, opening).status());
     return Ok();
