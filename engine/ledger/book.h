@@ -39,6 +39,8 @@ struct Span : Range {
     kRefused = 3,  // Failed: a worker said so, or the record cannot be read.
   };
 
+  static Span Unserved(Range range) { return {range, kWaiting, "", 0, 0, ""}; }
+
   auto Fields() { return std::tie(first, stop, state, lease, deadline, attempts, reason); }
 
   int64_t state = kWaiting;

@@ -126,7 +126,7 @@ absl::StatusOr<JobInput::Decoded> JobInput::Decode(int64_t id) {
   WEIR_ASSIGN_OR_RETURN(const File file, charter_.is_spooled
                                              ? File::OpenForRead(site_.SpoolPath(charter_.id))
                                              : OpenUnchanged());
-  Decoded decoded = {piece};
+  Decoded decoded = {piece, {}, {}};
   WEIR_ASSIGN_OR_RETURN(decoded.file, site_.Scratch());
   Page page = {{piece.first, piece.first}};
   std::string text;

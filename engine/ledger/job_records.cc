@@ -83,7 +83,7 @@ absl::StatusOr<std::vector<Span>> Job::Candidates(const BatchRequest& request) {
       const std::string earlier = spans[0].lease;
       std::erase_if(spans, [&](const Span& span) { return span.lease != earlier; });
     } else if (progress_.next < charter_.total) {
-      spans.push_back({{progress_.next, charter_.total}});
+      spans.push_back(Span::Unserved({progress_.next, charter_.total}));
     }
   }
   WEIR_RETURN_IF_ERROR(book.Commit());
@@ -254,7 +254,7 @@ absl::StatusOr<std::optional<int64_t>> Job::MarkFailed(std::vector<Failure> fail
   WEIR_RETURN_IF_ERROR(Commit(Durability::kSynced, [&](Book& book, Progress& progress) {
     for (const Span& mark : marks) {
       if (input_ && mark.stop > progress.next) {
-        book.Add(Span{{progress.next, mark.stop}});
+        book.Add(Span::Unserved({progress.next, mark.stop}));
         progress.next = mark.stop;
       }
       std::vector<Span> parts = book.Cut(mark);

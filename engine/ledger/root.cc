@@ -129,7 +129,7 @@ absl::StatusOr<Root::Place> Root::Find(const std::string& home, const std::strin
   const Descriptor start =
       OpenBeneath(folder_.descriptor(), home, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
   if (start.get() < 0) return FileError(errno, "open the user's folder", home);
-  Place place = {OpenBeneath(start.get(), path, flags, 0)};
+  Place place = {.descriptor = OpenBeneath(start.get(), path, flags, 0)};
   if (place.descriptor.get() < 0) {
     return errno == EXDEV ? Outside(home, path) : FileError(errno, "open", path);
   }
