@@ -83,7 +83,8 @@ class Transport:
                 return self._call_once(method, target, body)
             except ssl.SSLCertVerificationError as error:
                 raise LedgerError(
-                    f"cannot trust {self.url}: {error.verify_message}; give its certificate as tls_ca="
+                    f"cannot trust {self.url}: {error.verify_message}; "
+                    "give its certificate as tls_ca="
                 ) from None
             except (OSError, http.client.HTTPException, Unreachable) as error:
                 self.close()
