@@ -7,6 +7,7 @@
 #include "engine/cluster/invocation.h"
 #include "engine/cluster/supervisor.h"
 #include "engine/executor/executor.h"
+#include "engine/plan/flags.h"
 #include "engine/storage/machine.h"
 #include "engine/storage/scratch_folder.h"
 #include "serde/status.h"
@@ -60,11 +61,12 @@ wire::Start EmbeddedStart(const std::string& folder, const WorkerInfo& info,
 class EmbeddedCluster final : public Cluster, private SupervisorListener {
  public:
   EmbeddedCluster(ScratchFolder scratch, const WorkerInfo& info,
-                  const std::vector<std::string>& argv, ClusterListener* listener)
+                  const std::vector<std::string>& argv, bool watched, ClusterListener* listener)
       : scratch_(std::move(scratch)),
         listener_(listener),
         // This path names the running program even after a rebuild has replaced its file.
-        supervisor_("/proc/self/exe", EmbeddedStart(scratch_.path(), info, argv), this) {
+        supervisor_("/proc/self/exe", EmbeddedStart(scratch_.path(), info, argv), this,
+                    watched ? EchoToStandardError : nullptr) {
     supervisor_.Start();
   }
 
@@ -86,6 +88,9 @@ class EmbeddedCluster final : public Cluster, private SupervisorListener {
  private:
   void TaskDone(AttemptId attempt, std::string outcome) override {
     if (!closing_) listener_->TaskDone(kOnlyWorker, attempt, std::move(outcome));
+  }
+  void ExecutorLogged(const std::string& text) override {
+    if (!closing_) listener_->ExecutorLogged(kOnlyWorker, text);
   }
   void ExecutorDied(ExecutorEnd end) override {
     if (!closing_) listener_->ExecutorDied(kOnlyWorker, end.culprit, std::move(end.report));
@@ -111,7 +116,8 @@ absl::StatusOr<std::unique_ptr<Cluster>> StartLocalCluster(const Options& option
   if (options.in_process) {
     cluster = std::make_unique<InProcessCluster>(std::move(scratch), info, listener);
   } else {
-    cluster = std::make_unique<EmbeddedCluster>(std::move(scratch), info, argv, listener);
+    cluster = std::make_unique<EmbeddedCluster>(std::move(scratch), info, argv, IsWatched(options),
+                                                listener);
   }
   // Last, so that it overlaps the loading of the child.
   ScratchFolder::RemoveAbandoned(options.scratch);

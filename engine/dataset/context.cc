@@ -12,7 +12,6 @@
 #include "engine/dataset/input_patterns.h"
 #include "engine/driver/driver.h"
 #include "engine/driver/interrupt.h"
-#include "engine/io/file.h"
 #include "engine/io/output.h"
 #include "engine/plan/flags.h"
 #include "serde/status.h"
@@ -115,10 +114,8 @@ absl::Status Context::Run(std::vector<Output> outputs) {
 }
 
 absl::Status Context::WriteReport(const absl::Status& outcome) {
-  if (options_.report.empty()) return absl::OkStatus();
-  Report report = driver_->MakeReport();
-  report.error = outcome.message();
-  return Annotate(WriteFile(options_.report, ReportJson(std::move(report))), "--report");
+  Watch* const watch = driver_->watch();
+  return watch == nullptr ? absl::OkStatus() : watch->Conclude(outcome);
 }
 
 int64_t Counter::value() const {

@@ -38,7 +38,7 @@ class Coordinator {
 
   Coordinator(const Options& options, Cluster& cluster);
 
-  void Declare(Stage stage, std::vector<StageId> parents, std::string step = "");
+  void Declare(Stage stage, std::vector<StageId> parents, std::string step);
   void Evict(StageId stage);
   void Release(StageId stage);
   void DropBlob(BlobId blob);

@@ -1,9 +1,6 @@
 #include "engine/driver/driver.h"
 
-#include <unistd.h>
-
 #include <atomic>
-#include <cerrno>
 #include <future>
 #include <optional>
 #include <thread>
@@ -16,7 +13,6 @@
 #include "engine/cluster/cluster.h"
 #include "engine/driver/coordinator.h"
 #include "engine/driver/mailbox.h"
-#include "engine/io/file.h"
 #include "serde/status.h"
 
 namespace weir {
@@ -115,31 +111,28 @@ std::vector<serde::TypeUse> EncodedTypes(const std::vector<Node*>& nodes) {
   return uses;
 }
 
-// The report is written last, when it is too late to correct its path.
-absl::Status CheckReportFolder(const std::string& report) {
-  if (report.empty() || access(report.c_str(), W_OK) == 0) return absl::OkStatus();
-  const std::string folder = report.substr(0, report.rfind('/') + 1) + ".";
-  if (errno == ENOENT && access(folder.c_str(), W_OK) == 0) return absl::OkStatus();
-  return Annotate(FileError(errno, "create", report), "--report");
-}
-
 class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
  public:
   explicit ThreadedDriver(Options options) : options_(std::move(options)) {}
 
   ~ThreadedDriver() override {
+    watch_ = nullptr;  // It asks the coordinator.
     mailbox_->Close();
     if (thread_.joinable()) thread_.join();
   }
 
   absl::Status Start(const std::vector<std::string>& argv) {
+    WEIR_ASSIGN_OR_RETURN(watch_, Watch::Start(options_, argv));
     WEIR_ASSIGN_OR_RETURN(cluster_, StartCluster(options_, argv, this));
     thread_ = std::thread([this] {
       Coordinator coordinator(options_, *cluster_);
       mailbox_->Serve(coordinator);
     });
+    if (watch_ != nullptr) watch_->Follow([this] { return MakeReport(); });
     return absl::OkStatus();
   }
+
+  Watch* watch() override { return watch_.get(); }
 
   BlobRef NewBlob(std::string bytes) override {
     const BlobId id = next_blob_++;
@@ -251,8 +244,9 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
     std::vector<StageId> parent_ids;
     parent_ids.reserve(parents.size());
     for (const StageRef& parent : parents) parent_ids.push_back(parent->id);
-    mailbox_->Post([stage = std::move(stage), parent_ids](Coordinator& c) mutable {
-      c.Declare(std::move(stage), std::move(parent_ids));
+    mailbox_->Post([stage = std::move(stage), parent_ids,
+                    step = std::string(StepScope::Current())](Coordinator& c) mutable {
+      c.Declare(std::move(stage), std::move(parent_ids), std::move(step));
     });
     return {new StageHandle{id, std::move(parents)}, ReleaseStage{mailbox_, stage_numbers_}};
   }
@@ -287,6 +281,9 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
   void TaskRefused(WorkerId /*worker*/, AttemptId attempt) override {
     mailbox_->Post([=](Coordinator& c) { c.TaskRefused(attempt); });
   }
+  void ExecutorLogged(WorkerId worker, const std::string& text) override {
+    mailbox_->Post([=](Coordinator& c) { c.ExecutorLogged(worker, text); });
+  }
   void ExecutorDied(WorkerId worker, AttemptId culprit, std::string report) override {
     mailbox_->Post([=](Coordinator& c) { c.ExecutorDied(worker, culprit, report); });
   }
@@ -296,6 +293,7 @@ class ThreadedDriver final : public Driver, PlanHost, ClusterListener {
   const std::shared_ptr<Mailbox> mailbox_ =
       std::make_shared<Mailbox>(options_.in_process || options_.in_memory);
   const std::shared_ptr<StageNumbers> stage_numbers_ = std::make_shared<StageNumbers>();
+  std::unique_ptr<Watch> watch_;
   std::unique_ptr<Cluster> cluster_;
   std::thread thread_;
   static inline std::atomic<BlobId> next_blob_ = 0;  // Shared, so any driver can send any blob.
@@ -312,14 +310,11 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Start(const Options& options,
     return absl::InvalidArgumentError(
         "a job in memory runs in this process, so it cannot use --workers or WEIR_WORKERS");
   }
-  WEIR_RETURN_IF_ERROR(CheckReportFolder(options.report));
   auto driver = std::make_unique<ThreadedDriver>(options);
   absl::Status started = driver->Start(argv);
   if (started.ok()) return driver;
   // Otherwise an earlier run's report would pass for this one's.
-  if (!options.report.empty()) {
-    WriteFile(options.report, ReportJson({.error = std::string(started.message())})).IgnoreError();
-  }
+  if (driver->watch() != nullptr) driver->watch()->Conclude(started).IgnoreError();
   return started;
 }
 

@@ -40,7 +40,7 @@ class Driver {
   // Of the jobs so far. Without a JSON --report, it may lack old stages.
   virtual Report MakeReport() = 0;
   // Null with neither --ui nor --report.
-  virtual Watch* watch() { return nullptr; }
+  virtual Watch* watch() = 0;
 };
 
 }  // namespace weir
