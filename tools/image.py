@@ -8,12 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tools.package.archive import NAME as ARCHIVE
 from tools.package.build import ROOT, VERSION
 from tools.package.environments import Environment, Package, write_licenses
 
 PREFIX = "opt/weir"
-# For command steps, `kubectl cp` and `weir submit --kubernetes`.
-TOOLS = ["bash", "coreutils", "tar"]
+# The programs serve command steps, `kubectl cp` and `weir submit --kubernetes`.
+TOOLS = ["bash", "coreutils", "tar", "ca-certificates", "tzdata"]
 # Only compilers, installers and people use these.
 UNUSED = [
     "conda-meta",
@@ -39,6 +40,13 @@ UNUSED = [
     "share/locale",
     "share/man",
 ]
+WITH_DEBUG_DATA = [
+    "bin/python3.??",
+    "lib/libgfortran.so.*",
+    "lib/libpython3.*.so.*",
+    "lib/libstdc++.so.*",
+    "lib/python3.??/lib-dynload/*.so",
+]
 SYSTEM_FILES = {
     "etc/passwd": "root:x:0:0::/:/bin/sh\nweir:x:65532:65532::/tmp:/bin/sh\n",
     "etc/group": "root:x:0:\nweir:x:65532:\n",
@@ -53,16 +61,32 @@ SYSTEM_LINKS = {
 }
 
 
-def install_packages(root: Path, channel: Path, added: list[str]) -> set[Package]:
-    prefix = root / PREFIX
+def install_packages(prefix: Path, channels: list[str], names: list[str]) -> set[Package]:
     command = ["micromamba", "create", "--yes", "--quiet", f"--prefix={prefix}"]
     command += [f"--relocate-prefix=/{PREFIX}", "--override-channels", "--strict-channel-priority"]
-    command += [f"--channel={channel.resolve()}", "--channel=conda-forge"]
-    subprocess.run([*command, f"weir={VERSION}", *TOOLS, *added], check=True, stdout=sys.stderr)
-    packages = set(Environment(prefix).packages.values())
+    command += [f"--channel={channel}" for channel in [*channels, "conda-forge"]]
+    subprocess.run([*command, *TOOLS, *names], check=True, stdout=sys.stderr)
+    return set(Environment(prefix).packages.values())
+
+
+def install_weir(prefix: Path, packages: Path, arguments: argparse.Namespace) -> set[Package]:
+    if not arguments.no_python:
+        channel = str(packages.resolve() / "conda")
+        return install_packages(prefix, [channel], [f"weir={VERSION}", *arguments.add])
+    installed = install_packages(prefix, [], arguments.add)
+    archive = packages / f"{ARCHIVE}.tar.gz"
+    subprocess.run(["tar", "-xf", archive, "--strip-components=1", "-C", prefix], check=True)
+    return installed
+
+
+def shrink(prefix: Path) -> None:
     unused = [path for pattern in UNUSED for path in prefix.glob(pattern)]
     subprocess.run(["rm", "-rf", *unused], check=True)
-    return packages
+    for path in [path for pattern in WITH_DEBUG_DATA for path in prefix.glob(pattern)]:
+        if not path.is_symlink():
+            # Not in place: the file may be a hard link into the installer's cache.
+            subprocess.run(["strip", "--strip-debug", "-o", prefix / "stripped", path], check=True)
+            (prefix / "stripped").replace(path)
 
 
 def install_glibc(root: Path) -> Package:
@@ -98,6 +122,9 @@ def parse_arguments() -> argparse.Namespace:
         help="conda-forge packages to install too, such as scikit-learn=1.7",
     )
     parser.add_argument(
+        "--no-python", action="store_true", help="a smaller image, made from the archive"
+    )
+    parser.add_argument(
         "--packages",
         type=Path,
         metavar="FOLDER",
@@ -113,7 +140,8 @@ def build_image(arguments: argparse.Namespace, work: Path) -> None:
     elif not (packages / "conda").is_dir():
         sys.exit(f"dev: {packages} has no conda package; ./dev package {packages} makes one")
     root = work / "root"
-    installed = install_packages(root, packages / "conda", arguments.add)
+    installed = install_weir(root / PREFIX, packages, arguments)
+    shrink(root / PREFIX)
     write_licenses({*installed, install_glibc(root)}, root / PREFIX / "share/weir/all-licenses")
     add_system_files(root)
     command = ["buildah", "build", "--quiet", f"--tag={arguments.tag}"]

@@ -1,10 +1,5 @@
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,8 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "arrow/io/interfaces.h"
-#include "arrow/result.h"
+#include "engine/cli/printing.h"
 #include "engine/cli/verb.h"
 #include "engine/dataset/context.h"
 #include "engine/driver/interrupt.h"
@@ -88,41 +82,6 @@ absl::StatusOr<std::string> QueryText(const Settings& settings,
   return text;
 }
 
-class StandardOutput final : public arrow::io::OutputStream {
- public:
-  bool reader_left() const { return reader_left_; }
-
-  arrow::Status Write(const void* data, int64_t size) override {
-    position_ += size;
-    if (fwrite(data, 1, size, stdout) != static_cast<size_t>(size)) return Failure();
-    return Flush();
-  }
-  arrow::Status Flush() override { return fflush(stdout) == 0 ? arrow::Status::OK() : Failure(); }
-  arrow::Result<int64_t> Tell() const override { return position_; }
-  // Another result may follow.
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
-
- private:
-  arrow::Status Failure() {
-    reader_left_ = errno == EPIPE;
-    return arrow::Status::IOError("cannot write to standard output: ", std::strerror(errno));
-  }
-
-  int64_t position_ = 0;
-  bool reader_left_ = false;
-};
-
-std::unique_ptr<sql::ResultPrinter> NewPrinter(const Settings& settings,
-                                               std::shared_ptr<StandardOutput> out) {
-  std::string format = settings.output.path.empty() ? settings.format : "";
-  if (format.empty()) format = isatty(STDOUT_FILENO) != 0 ? "table" : "csv";
-  if (format != "table") return sql::NewFormatPrinter(format, std::move(out));
-  winsize window = {};
-  ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
-  return sql::NewAlignedPrinter({settings.max_rows, window.ws_col}, std::move(out));
-}
-
 absl::Status Run(Settings settings, std::string text) {
   std::optional<WriteRequest> output;
   if (!settings.output.path.empty()) {
@@ -133,13 +92,12 @@ absl::Status Run(Settings settings, std::string text) {
   // The operators are Weir's own, so there is no user's code to keep in another process.
   settings.options.in_process = settings.options.workers.empty();
   HandleInterrupts();
-  // Under `| head` the job still has scratch files to remove.
-  std::signal(SIGPIPE, SIG_IGN);
   WEIR_ASSIGN_OR_RETURN(const auto context, Context::Create(settings.options, {"weir"}));
-  const auto out = std::make_shared<StandardOutput>();
   absl::Status status =
-      sql::RunScript(*context, std::move(text), *NewPrinter(settings, out), output);
-  if (out->reader_left()) status = absl::OkStatus();
+      PrintResults(output.has_value() ? "" : settings.format, settings.max_rows,
+                   [&](sql::ResultPrinter& printer) {
+                     return sql::RunScript(*context, std::move(text), printer, output);
+                   });
   status.Update(context->WriteReport(status));
   return status;
 }

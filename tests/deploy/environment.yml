@@ -1,4 +1,4 @@
-# The Kubernetes programs that these tests install on first use.
+# The programs that these tests install on first use.
 channels:
   - conda-forge
 dependencies:
@@ -6,3 +6,4 @@ dependencies:
   - kubernetes-client=1.34.3
   - kubernetes-helm=4.2.0
   - etcd=3.4.16
+  - curl=8

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.install.projects import check_word_count
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -50,13 +52,7 @@ def test_programs_find_their_libraries(prefix, program):
 @pytest.mark.parametrize("compiler", ["pinned", "system"])
 def test_word_count_compiles_and_runs(prefix, tmp_path, compiler):
     job = compile_program(prefix, ROOT / "examples/wordcount.cc", tmp_path, compiler)
-    (tmp_path / "input.txt").write_text("water over the weir\nthe weir holds\n\nthe end\n")
-
-    run_with_no_environment(job, tmp_path / "input.txt", tmp_path / "counts")
-
-    parts = (tmp_path / "counts").glob("part*")
-    lines = [line for part in parts for line in part.read_text().splitlines()]
-    assert sorted(lines) == ["end\t1", "holds\t1", "over\t1", "the\t3", "water\t1", "weir\t2"]
+    check_word_count([job], tmp_path)
 
 
 def test_mistakes_in_a_job_are_explained(prefix):

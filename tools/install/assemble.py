@@ -13,56 +13,7 @@ from typing import Any
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)
 VERSION = re.compile(r'kVersion = "(.+)"')
-
-# The second include folder serves the headers' own includes, which are rooted at the checkout.
-PKG_CONFIG = """\
-prefix=${{pcfiledir}}/../..
-includedir=${{prefix}}/include
-libdir=${{prefix}}/lib
-toolchain={toolchain}
-cxx={cxx}
-
-Name: Weir
-Description: A distributed, shuffle-oriented dataflow engine
-Version: {version}
-Cflags: -std=c++23 -pthread {defines} -I${{includedir}} -I${{includedir}}/weir \
--isystem${{toolchain}}/include
-Libs: -L${{libdir}} -L${{toolchain}}/lib -Wl,-rpath,${{toolchain}}/lib -Wl,--enable-new-dtags \
--Wl,--gc-sections -Wl,--as-needed -lweir {link_flags} -pthread
-"""
-
-CMAKE_CONFIG = """\
-# Defines the target Weir::weir.
-if(TARGET Weir::weir)
-  return()
-endif()
-block()
-  get_filename_component(prefix "${{CMAKE_CURRENT_LIST_DIR}}/../../.." ABSOLUTE)
-  set(toolchain "{toolchain}")
-  add_library(Weir::weir STATIC IMPORTED)
-  set_target_properties(Weir::weir PROPERTIES IMPORTED_LOCATION "${{prefix}}/lib/libweir.a")
-  target_compile_features(Weir::weir INTERFACE cxx_std_23)
-  target_compile_options(Weir::weir INTERFACE -pthread {defines})
-  target_include_directories(Weir::weir INTERFACE
-    "${{prefix}}/include" "${{prefix}}/include/weir" "${{toolchain}}/include")
-  target_link_directories(Weir::weir INTERFACE "${{toolchain}}/lib")
-  target_link_options(Weir::weir INTERFACE -pthread
-    "LINKER:-rpath,${{toolchain}}/lib,--enable-new-dtags,--gc-sections,--as-needed")
-  target_link_libraries(Weir::weir INTERFACE {link_flags})
-endblock()
-"""
-
-CMAKE_VERSION = """\
-# Serves a request for this version, or for an earlier one of the same minor series.
-set(PACKAGE_VERSION {version})
-if(PACKAGE_FIND_VERSION VERSION_LESS_EQUAL {version}
-    AND PACKAGE_FIND_VERSION VERSION_GREATER_EQUAL {series})
-  set(PACKAGE_VERSION_COMPATIBLE TRUE)
-endif()
-if(PACKAGE_FIND_VERSION VERSION_EQUAL {version})
-  set(PACKAGE_VERSION_EXACT TRUE)
-endif()
-"""
+TEMPLATES = Path(__file__).with_name("templates")
 
 
 def read_version(header: Path) -> str:
@@ -81,13 +32,10 @@ def write_build_files(
         "defines": " ".join(f"-D{define}" for define in ["NDEBUG", *manifest["defines"]]),
         "link_flags": " ".join(manifest["link_flags"]),
     }
-    for name, template in {
-        "lib/pkgconfig/weir.pc": PKG_CONFIG,
-        "lib/cmake/Weir/WeirConfig.cmake": CMAKE_CONFIG,
-        "lib/cmake/Weir/WeirConfigVersion.cmake": CMAKE_VERSION,
-    }.items():
-        (prefix / name).parent.mkdir(parents=True, exist_ok=True)
-        (prefix / name).write_text(template.format(**fields))
+    for template in TEMPLATES.rglob("*.in"):
+        path = prefix / template.relative_to(TEMPLATES).with_suffix("")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(re.sub(r"@(\w+)@", lambda name: fields[name[1]], template.read_text()))
 
 
 def needed_headers(headers: dict[str, str], public_folders: list[str]) -> set[str]:

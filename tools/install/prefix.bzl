@@ -31,7 +31,8 @@ def _install_prefix_impl(ctx):
     ctx.actions.run(
         executable = PREFIX + "/bin/python",
         arguments = [ctx.file._assemble.path, manifest.path, folder.path],
-        inputs = [ctx.file._assemble, ctx.file._version, manifest] + ctx.files.binaries + headers + objects,
+        inputs = [ctx.file._assemble, ctx.file._version, manifest] + ctx.files._templates +
+                 ctx.files.binaries + headers + objects,
         outputs = [folder],
         mnemonic = "InstallPrefix",
         # Copying is quicker than the disk cache, and takes no room there.
@@ -52,6 +53,7 @@ install_prefix = rule(
         ),
         "version": attr.string(doc = "Unused."),
         "_assemble": attr.label(default = ":assemble.py", allow_single_file = True),
+        "_templates": attr.label(default = ":templates"),
         "_version": attr.label(default = "//engine/version:version.h", allow_single_file = True),
     },
 )
