@@ -51,7 +51,6 @@ install_prefix = rule(
         "public_folders": attr.string_list(
             doc = "The libraries' headers in these folders are installed, with all they include.",
         ),
-        "version": attr.string(doc = "Unused."),
         "_assemble": attr.label(default = ":assemble.py", allow_single_file = True),
         "_templates": attr.label(default = ":templates"),
         "_version": attr.label(default = "//engine/version:version.h", allow_single_file = True),
