@@ -192,6 +192,12 @@ void Evidence::Forget(int step) {
   steps_[step].fingerprint = nullptr;
 }
 
+void Evidence::Refresh(int step) {
+  if (!steps_[step].has_ingredients) return;
+  steps_[step].files.clear();
+  GatherIngredients(step);
+}
+
 Fingerprint Evidence::Compute(int step) {
   const Graph::Node& node = graph_.nodes[step];
   const Findings& found = steps_[step];

@@ -48,6 +48,9 @@ class Evidence {
   // Remembered until Forget(), which must follow a change of a product upstream.
   std::shared_ptr<const Fingerprint> FingerprintOf(int step);
   void Forget(int step);
+  // Looks at the step's files again, since steps upstream may have made them.
+  // REQUIRES: its fingerprint is not remembered.
+  void Refresh(int step);
 
   // For the record of a step that has just run. It is in doubt if a file changed under the step,
   // and an error if a product did.

@@ -32,7 +32,8 @@ class Planner {
       FollowChanges();
     } while (FollowNeeds());
     for (int step = 0; step < wiring_.size(); ++step) {
-      if (awaited_[step] >= 0) evidence_.Forget(step);
+      plan_[step].awaits_product = awaited_[step] >= 0;
+      if (plan_[step].awaits_product) evidence_.Forget(step);
       if (request_.chosen[step]) FindObstacles(step);
     }
     return std::move(plan_);
@@ -136,9 +137,10 @@ class Planner {
                                          " is a folder that Weir did not write; choose another "
                                          "path for the product, or move the folder away"));
       } else if (!request_.forced[step]) {
-        obstacles.push_back(absl::StrCat(Explain(wiring_.graph(), product, standing),
-                                         "; move it away, or replace it with --force ",
-                                         wiring_.step(step).name));
+        obstacles.push_back(absl::StrCat(
+            Explain(wiring_.graph(), product, standing), "; move it away, or replace it",
+            standing.snapshot->is_folder ? ", and every file in it," : "", " with --force ",
+            wiring_.step(step).name));
       }
     }
   }

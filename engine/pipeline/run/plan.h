@@ -40,6 +40,7 @@ struct Intent {
   bool may_run = false;
   // The step that it may run because of: upstream for a lasting step, and downstream for another.
   int cause = -1;
+  bool awaits_product = false;         // One upstream may be remade first.
   std::vector<std::string> obstacles;  // Its products that only --force replaces.
 };
 

@@ -111,12 +111,14 @@ class GraphRun final : public Run {
 
   // Without a product, a step's work is safe only once all that reads it has succeeded.
   void DropFinishedProgress(const Request& request, bool has_succeeded) const {
+    using enum StepOutcome::Result;
     auto outcome = outcomes_.begin();
     for (int step = 0; step < wiring_.size(); ++step) {
       if (!request.chosen[step]) continue;
       const StepOutcome::Result result = (outcome++)->result;
-      if (!KeepsProgress(wiring_.step(step)) || result != StepOutcome::Result::kRan) continue;
-      if (has_succeeded || HasProduct(wiring_.step(step))) {
+      const bool is_done = result == kRan || result == kSkipped;
+      const Step& described = wiring_.step(step);
+      if (KeepsProgress(described) && is_done && (has_succeeded || HasProduct(described))) {
         state_.DropProgress(KeyOfStep(graph_, step));
       }
     }

@@ -88,6 +88,14 @@ class Pass {
 
   // Its sources have settled.
   void Consider(int step) {
+    if (!plan_[step].awaits_product || !StartsProgram(wiring_.step(step))) return Judge(step);
+    OnAnotherThread([this, step]() -> Event {
+      crew_.evidence.Refresh(step);
+      return [this, step] { Judge(step); };
+    });
+  }
+
+  void Judge(int step) {
     if (!IsLasting(step)) Settle(step);
     if (MustRun(step)) return Want(step);
     if (!IsLasting(step)) return;

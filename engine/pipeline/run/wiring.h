@@ -16,6 +16,8 @@ inline bool IsLasting(const Step& step) {
   return HasProduct(step) || step.side_effect != SideEffect::kNo;
 }
 inline bool KeepsProgress(const Step& step) { return step.kind == "external"; }
+// Its code is read when it starts. That of other kinds may have been loaded before.
+inline bool StartsProgram(const Step& step) { return step.kind == "command"; }
 
 // The paths of the products of those `steps` that are set.
 std::vector<std::string> ProductsOfSteps(const Graph& graph, const std::vector<bool>& steps);
