@@ -93,7 +93,9 @@ class GraphRun final : public Run {
     if (std::ranges::contains(may_run, true)) {
       WEIR_RETURN_IF_ERROR(Preflight(context_, graph_, may_run, values_));
     }
-    PassResult result = RunPass(crew_, request, std::move(plan));
+    const Display display =
+        request.peeked.has_value() ? Display() : Display(context_, graph_, request.chosen);
+    PassResult result = RunPass(crew_, request, std::move(plan), display);
     outcomes = std::move(result.outcomes);
     return result.status;
   }

@@ -22,10 +22,17 @@ namespace {
 
 using Result = StepOutcome::Result;
 
+constexpr const char* kUpToDate = "it is up to date";
+constexpr const char* kNotNeeded = "no step that ran needs it";
+
 class Pass {
  public:
-  Pass(const Crew& crew, const Request& request, Plan plan)
-      : crew_(crew), wiring_(crew.wiring), request_(request), plan_(std::move(plan)) {}
+  Pass(const Crew& crew, const Request& request, Plan plan, const Display& display)
+      : crew_(crew),
+        wiring_(crew.wiring),
+        request_(request),
+        display_(display),
+        plan_(std::move(plan)) {}
 
   PassResult Run() {
     for (int step = 0; step < wiring_.size(); ++step) {
@@ -98,7 +105,10 @@ class Pass {
   void Judge(int step) {
     if (!IsLasting(step)) Settle(step);
     if (MustRun(step)) return Want(step);
-    if (!IsLasting(step)) return;
+    if (!IsLasting(step)) {
+      if (!plan_[step].may_run) End(step, Result::kSkipped, kNotNeeded);
+      return;
+    }
     if (!plan_[step].may_run) return Skip(step);
     OnAnotherThread([this, step]() -> Event {
       return [this, step, changes = crew_.evidence.Changes(step)] {
@@ -119,7 +129,7 @@ class Pass {
   }
 
   void Skip(int step) {
-    End(step, Result::kSkipped, "it is up to date");
+    End(step, Result::kSkipped, kUpToDate);
     Settle(step);
   }
 
@@ -154,6 +164,11 @@ class Pass {
     return uses > 1 && step.kind != "read";
   }
 
+  std::string WhyItRuns(int step) const {
+    if (MustRun(step)) return absl::StrJoin(plan_[step].reasons, "; ");
+    return absl::StrCat(wiring_.step(steps_[step].waiting.front()).name, " needs it");
+  }
+
   void Start(int step) {
     const Graph::Node& node = wiring_.graph().nodes[step];
     Assignment assignment = {.step = step, .purpose = request_.purpose};
@@ -163,7 +178,10 @@ class Pass {
     for (int port = 0; port < std::ssize(node.step.outputs); ++port) {
       assignment.computes_now.push_back(ComputesNow({step, port}));
     }
-    OnAnotherThread([this, step, assignment = std::move(assignment)]() mutable -> Event {
+    OnAnotherThread([this, step, reason = WhyItRuns(step),
+                     assignment = std::move(assignment)]() mutable -> Event {
+      const StepScope scope(wiring_.step(step).name);
+      display_.Started(step, reason);
       const absl::Time start = absl::Now();
       absl::StatusOr<std::vector<Value>> values = crew_.runner.Run(std::move(assignment));
       return [this, step, values = std::move(values), elapsed = absl::Now() - start] {
@@ -180,11 +198,8 @@ class Pass {
     }
     const bool is_held_back =
         wiring_.step(step).side_effect != SideEffect::kNo && request_.purpose != Purpose::kRun;
-    const std::vector<int>& waiting = steps_[step].waiting;
-    End(step, is_held_back ? Result::kSkipped : Result::kRan,
-        MustRun(step) ? absl::StrJoin(plan_[step].reasons, "; ")
-                      : absl::StrCat(wiring_.step(waiting.front()).name, " needs it"));
-    for (const int reader : waiting) {
+    End(step, is_held_back ? Result::kSkipped : Result::kRan, WhyItRuns(step));
+    for (const int reader : steps_[step].waiting) {
       if (--steps_[reader].missing == 0 && !steps_[reader].is_over) Start(reader);
     }
     if (IsLasting(step)) Settle(step);
@@ -208,6 +223,7 @@ class Pass {
     if (std::exchange(progress.is_over, true)) return;
     progress.outcome.result = result;
     progress.outcome.reason = std::move(reason);
+    display_.Ended(step, progress.outcome);
     if (!plan_[step].may_run) return;
     if (progress.readers == 0) Release(step);
     for (const Wiring::Edge& edge : wiring_.into(step)) {
@@ -219,7 +235,7 @@ class Pass {
   void Release(int step) {
     const Progress& progress = steps_[step];
     if (!progress.is_wanted && !MustRun(step) && !IsLasting(step)) {
-      End(step, Result::kSkipped, "no step that ran needs it");
+      End(step, Result::kSkipped, kNotNeeded);
     }
     if (crew_.options.keeps_outputs && !wiring_.graph().nodes[step].logic->is_lazy()) return;
     for (PortId port = {step, 0}; port.port < std::ssize(wiring_.step(step).outputs); ++port.port) {
@@ -256,8 +272,9 @@ class Pass {
         outcome.reason = Interrupted() ? "the run was interrupted" : "another step failed";
       } else {
         outcome.result = Result::kSkipped;
-        outcome.reason = IsLasting(step) ? "it is up to date" : "no step that ran needs it";
+        outcome.reason = IsLasting(step) ? kUpToDate : kNotNeeded;
       }
+      display_.Ended(step, outcome);
     }
     return outcomes;
   }
@@ -265,6 +282,7 @@ class Pass {
   const Crew& crew_;
   const Wiring& wiring_;
   const Request& request_;
+  const Display& display_;
   Plan plan_;
   std::vector<Progress> steps_ = std::vector<Progress>(wiring_.size());
 
@@ -276,8 +294,8 @@ class Pass {
 
 }  // namespace
 
-PassResult RunPass(const Crew& crew, const Request& request, Plan plan) {
-  return Pass(crew, request, std::move(plan)).Run();
+PassResult RunPass(const Crew& crew, const Request& request, Plan plan, const Display& display) {
+  return Pass(crew, request, std::move(plan), display).Run();
 }
 
 void AddProducts(const Crew& crew, int step) {
