@@ -14,16 +14,18 @@ namespace {
 
 struct Settings {
   PipelineCommand command;
-  bool force = false;
+  RunOptions run = {.keeps_outputs = false};
   bool no_side_effects = false;
 };
 
 std::vector<Flag> Flags(Settings& settings) {
   std::vector<Flag> flags = {
       {"force", "", "Runs the named steps, or all, and replaces products that are not Weir's own.",
-       SetSwitch(settings.force), false},
+       SetSwitch(settings.run.force), false},
       {"no-side-effects", "", "Computes all that leads up to side effects, and writes nothing.",
        SetSwitch(settings.no_side_effects)},
+      {"parallel", "N", "The most steps at a time. Default: 8, or the slots if there are more.",
+       SetCount(settings.run.parallel)},
   };
   flags.append_range(settings.command.Flags(true));
   return flags;
@@ -34,11 +36,10 @@ absl::Status Run(absl::Span<const std::string> words) {
   PipelineCommand& command = settings.command;
   WEIR_RETURN_IF_ERROR(command.Load(words, Flags(settings)));
   WEIR_ASSIGN_OR_RETURN(const auto context, command.NewContext());
-  const auto run = pipeline::Run::Execute(*context, command.graph,
-                                          {.steps = command.args,
-                                           .force = settings.force,
-                                           .side_effects = !settings.no_side_effects,
-                                           .state = command.state});
+  settings.run.steps = command.args;
+  settings.run.side_effects = !settings.no_side_effects;
+  settings.run.state = command.state;
+  const auto run = pipeline::Run::Execute(*context, command.graph, settings.run);
   absl::Status status = run->status();
   status.Update(context->WriteReport(status));
   if (!run->outcomes().empty()) std::cout << pipeline::SummaryTable(run->outcomes()) << std::flush;

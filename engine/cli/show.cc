@@ -65,7 +65,8 @@ absl::Status PrintObject(const pipeline::Value& value, const std::string& name) 
 
 absl::Status Print(Context& context, const Settings& settings, pipeline::PortId port) {
   const PipelineCommand& command = settings.command;
-  const auto run = pipeline::Run::Inspect(context, command.graph, {.state = command.state});
+  const auto run = pipeline::Run::Inspect(context, command.graph,
+                                          {.state = command.state, .keeps_outputs = false});
   WEIR_ASSIGN_OR_RETURN(const pipeline::Value value, run->Output(port));
   const pipeline::Graph::Node& node = command.graph.nodes[port.step];
   const bool prefers_rows = node.logic->is_lazy() || !settings.format.empty();
