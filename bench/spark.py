@@ -55,23 +55,32 @@ def peers_prefix() -> Path:
     return made_once("peers", [ENVIRONMENT_FILE], _install)
 
 
-def submit(main_class: str, *arguments: str) -> Finished:
+def _homes() -> tuple[Path, Path]:
+    """Those of Java and of Spark."""
     prefix = peers_prefix()
-    java_home = prefix / "lib/jvm"
-    spark_home = next(prefix.glob("lib/python3*/site-packages/pyspark")).resolve()
-    jar = _compile(java_home, spark_home)
-    command = [str(spark_home / "bin/spark-submit"), "--class", main_class]
+    return prefix / "lib/jvm", next(prefix.glob("lib/python3*/site-packages/pyspark")).resolve()
+
+
+def submit(main_class: str, *arguments: str) -> Finished:
+    return submit_program("--class", main_class, _compile(*_homes()), *arguments)
+
+
+def submit_program(*words: str | Path) -> Finished:
+    """`words` name a jar or a Python script, and its arguments."""
+    java_home, spark_home = _homes()
+    command = [str(spark_home / "bin/spark-submit")]
     for name, value in CONFIGURATION.items():
         command += ["--conf", f"{name}={value}"]
     with work_folder() as scratch:
         variables = {
             "JAVA_HOME": str(java_home),
+            "PYSPARK_PYTHON": str(peers_prefix() / "bin/python"),
             "SPARK_HOME": str(spark_home),
             "SPARK_LOCAL_DIRS": str(scratch),
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_HOSTNAME": "localhost",
         }
-        return measure([*command, jar, *arguments], variables=variables)
+        return measure([*command, *words], variables=variables)
 
 
 def stored_or_measured(
