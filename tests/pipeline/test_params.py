@@ -176,3 +176,8 @@ def test_a_port_of_each_item(project):
 def test_wrong_foreach(project, steps, message):
     project.pipeline(f"steps: {{{steps}}}")
     assert message in project.error("run")
+
+
+def test_a_mistake_in_a_foreach_is_reported_once(project):
+    project.pipeline("steps: {a: {foreach: {n: [1, 2, 3]}, sql: 'SELECT ${m}'}, b: {sql: FROM a}}")
+    assert project.error("run").count("\n") == 1

@@ -20,13 +20,23 @@ steps:
     [
         b"\xef\xbb\xbf" + PIPELINE.encode(),
         PIPELINE.replace("\n", "\r\n").encode(),
+        f"# A comment.\n{PIPELINE}".replace("\n", "\r").encode(),
         PIPELINE.rstrip().encode(),
         f"%YAML 1.2\n---\n{PIPELINE}...\n".encode(),
         f"---\n{PIPELINE}---\n# Nothing more.\n".encode(),
         PIPELINE.replace("city: T", "city:\tT").replace("       2", "\t2").encode(),
         '{"params": {city: Tromsø}, steps: {one: {sql: "SELECT ${city} city, 2 n"},}}'.encode(),
     ],
-    ids=["bom", "crlf", "no last line feed", "markers", "empty document", "inner tabs", "flow"],
+    ids=[
+        "bom",
+        "crlf",
+        "cr",
+        "no last line feed",
+        "markers",
+        "empty document",
+        "inner tabs",
+        "flow",
+    ],
 )
 def test_ways_to_save_a_file(project, content):
     project.pipeline(content)
@@ -41,6 +51,12 @@ def test_only_yaml_1_2_words_have_types(project):
     columns = ", ".join(f"${{p{i}}} AS p{i}" for i in range(len(words)))
     project.pipeline(f"params:\n{params}steps:\n  one:\n    sql: SELECT {columns}\n")
     assert list(project.show("one")[0].values()) == list(words.values())
+
+
+def test_escapes(project):
+    project.pipeline(PIPELINE.replace("Tromsø", r'"à\_\N\xe0\u2026…\U0001F642\t"'))
+    (line,) = project.output("show", "one", "--format=jsonl").split("\n")[:-1]
+    assert json.loads(line)["city"] == "à\xa0\x85à……🙂\t"
 
 
 def test_anchors_and_merge_keys(project):
@@ -83,6 +99,9 @@ def test_json_errors_have_lines(project):
         ('{"steps": {"a": {"sql": "x",\n"sql": "y"}}}', ":2: the key sql is given twice"),
         ("steps:\n\ta: {sql: SELECT 1}\n", ":2: this line is indented with a tab"),
         ("steps:\n  a:\n  \tsql: SELECT 1\n", ":3: this line is indented with a tab"),
+        ("steps:\n\xa0\xa0a: {sql: SELECT 1}\n", ":2: this line has a no-break space"),
+        ("params:\n  a:\xa01\n  b: 2\n", ":2: this line has a no-break space"),
+        ("```yaml\nsteps: {}\n```\n", "remove the lines of ```"),
         ("steps: {a: {sql: x}}\n---\nsteps: {}\n", ":2: a second document starts here"),
         ("steps:\n  a: {read: ${data}/a.csv}\n", "put a value with ${...} in quotes"),
         ("steps:\n  a: {sql: SELECT a, b FROM t}\n", "a value that holds a comma in quotes"),

@@ -100,14 +100,15 @@ absl::StatusOr<Graph> Resolve(Description description, const Environment& enviro
   Graph graph = {.file = description.file, .folder = description.folder};
   RealPaths paths;
   Workshop workshop = {.pipeline = description, .environment = environment, .problems = problems};
-  std::vector<bool> is_sound;
-  for (Step& step : description.steps) {
-    is_sound.push_back(CompleteProducts(step, description, paths, problems));
-  }
   // A kind may look at all steps while it makes one, so they are copied.
-  for (size_t i = 0; i < description.steps.size(); ++i) {
-    const Step& step = description.steps[i];
-    Graph::Node node = {.step = step, .logic = is_sound[i] ? MakeLogic(step, workshop) : nullptr};
+  for (Step& step : description.steps) {
+    // The other items of a foreach would mostly repeat a problem.
+    const bool follows_fault = !step.foreach.empty() && !graph.nodes.empty() &&
+                               graph.nodes.back().step.foreach == step.foreach &&
+                               graph.nodes.back().logic == nullptr;
+    if (follows_fault) step.outputs.clear();
+    const bool is_sound = !follows_fault && CompleteProducts(step, description, paths, problems);
+    Graph::Node node = {.step = step, .logic = is_sound ? MakeLogic(step, workshop) : nullptr};
     if (node.logic != nullptr) CompleteOutputs(node.step, node.logic->signature(), problems);
     graph.nodes.push_back(std::move(node));
   }

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <bit>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -6,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "arrow/util/utf8.h"
@@ -25,7 +28,6 @@ constexpr size_t kMaxYamlBytes = size_t{8} << 20;
 constexpr int64_t kMaxAliasBytes = int64_t{256} << 20;
 
 constexpr std::string_view kCoreTag = "tag:yaml.org,2002:";
-constexpr std::string_view kTabAdvice = "this line is indented with a tab; YAML takes only spaces";
 
 using Lines = std::vector<std::string_view>;
 
@@ -39,8 +41,29 @@ std::string_view LineAt(const Lines& lines, int line) {
   return line >= 1 && line <= std::ssize(lines) ? lines[line - 1] : "";
 }
 
-bool IsIndentedWithTab(std::string_view line) {
-  return line.substr(0, line.find_first_not_of(" \t")).contains('\t');
+// Refuses what looks like a space, where YAML takes only that.
+void CheckSpaces(const Lines& lines, int line) {
+  const std::string_view text = LineAt(lines, line);
+  const std::string_view rest = text.substr(std::min(text.size(), text.find_first_not_of(' ')));
+  if (rest.starts_with('\t')) {
+    throw Refusal{line, "this line is indented with a tab; YAML takes only spaces"};
+  }
+  if (rest.starts_with("\u00a0") || rest.find(":\u00a0") < rest.find(": ")) {
+    throw Refusal{line, "this line has a no-break space; type a plain one in its place"};
+  }
+}
+
+// yaml-cpp turns the escapes \_ and \N into one byte each, where UTF-8 has two.
+std::string Repaired(std::string_view text) {
+  std::string repaired;
+  int expected = 0;  // The bytes that the current character still has.
+  for (const unsigned char byte : text) {
+    const int ones = std::countl_one(byte);
+    if (ones == 1 && expected == 0) repaired += '\xc2';
+    expected = std::max(0, ones == 1 ? expected - 1 : ones - 1);
+    repaired += static_cast<char>(byte);
+  }
+  return repaired;
 }
 
 // Makes a tree of the parser's events. yaml-cpp's own tree would hide repeated keys.
@@ -64,7 +87,8 @@ class TreeBuilder final : public YAML::EventHandler {
     const int line = mark.line + 1;
     CheckTag(tag, line);
     const bool is_text = tag == "!" || tag == absl::StrCat(kCoreTag, "str");
-    Add(is_text ? Param(text) : Param::FromWord(text), line, anchor, !is_text && text == "<<");
+    Add(is_text ? Param(Repaired(text)) : Param::FromWord(text), line, anchor,
+        !is_text && text == "<<");
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -179,9 +203,7 @@ class TreeBuilder final : public YAML::EventHandler {
     if (!key.is_scalar()) {
       throw Refusal{line, "a list or a map stands where a key should; a parameter is \"${name}\""};
     }
-    if (map.is_block && IsIndentedWithTab(LineAt(lines_, line))) {
-      throw Refusal{line, std::string(kTabAdvice)};
-    }
+    if (map.is_block) CheckSpaces(lines_, line);
     if (const auto [first, is_new] = map.key_lines.emplace(key.text(), line); !is_new) {
       throw Refusal{line, absl::StrCat("the key ", key.text(), " is given twice, first on line ",
                                        first->second)};
@@ -214,7 +236,7 @@ void CheckCharacters(const Lines& lines) {
       throw Refusal{line, "this is not UTF-8; save the file in that encoding"};
     }
     for (const unsigned char byte : lines[line - 1]) {
-      if (byte >= ' ' || byte == '\t' || byte == '\r') continue;
+      if (byte >= ' ' || byte == '\t') continue;
       throw Refusal{line, absl::StrCat("this line holds the control character 0x",
                                        absl::Hex(byte, absl::kZeroPad2), "; remove it")};
     }
@@ -231,11 +253,15 @@ Refusal Explain(const YAML::Exception& error, const Lines& lines, int last_read)
                        ? last_read
                        : std::min<int>(error.mark.line + 1, lines.size());
   const std::string_view text = LineAt(lines, line);
-  if (IsIndentedWithTab(text)) return {line, std::string(kTabAdvice)};
+  CheckSpaces(lines, line);
+  // A key with no space after it runs on into the next line.
+  if (error.msg == YAML::ErrorMsg::MAP_VALUE) CheckSpaces(lines, line - 1);
   std::string_view advice = "check the indentation and the quotes";
   if (is_unclosed || error.msg == YAML::ErrorMsg::FLOW_END) {
     advice = text.contains("${") ? "inside { } or [ ], put a value with ${...} in quotes"
                                  : "check that each { and [ is closed";
+  } else if (text.starts_with("```")) {
+    advice = "remove the lines of ```";
   } else if (error.msg == YAML::ErrorMsg::MAP_VALUE) {
     advice = "check the indentation, and put a value that holds \": \" in quotes";
   } else if (error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR)) {
@@ -251,10 +277,12 @@ Param Parse(std::string_view text, bool keeps_lines) {
     throw Refusal{0,
                   "YAML may have 8 MiB at most, and this is not valid JSON, which may have more"};
   }
-  const Lines lines = absl::StrSplit(text, '\n');
+  // yaml-cpp knows a lone carriage return for a line's end only in places.
+  const std::string plain = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+  const Lines lines = absl::StrSplit(plain, '\n');
   CheckCharacters(lines);
   // Without the last comment, yaml-cpp accepts a quote that is never closed.
-  std::istringstream stream(absl::StrCat(text, text.ends_with('\n') ? "#" : "\n#"));
+  std::istringstream stream(absl::StrCat(plain, plain.ends_with('\n') ? "#" : "\n#"));
   TreeBuilder builder(lines, keeps_lines);
   try {
     YAML::Parser parser(stream);
