@@ -1,6 +1,7 @@
 #include "engine/executor/heavy_keys.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <utility>
 
@@ -38,11 +39,13 @@ void HeavyKeySampler::Add(KeyReader& reader, const Batch& batch) {
   // Batches and rows are drawn at random, since keys may repeat with any period.
   if (Random() % batch_stride != 0) return;
   keys_.Read(reader, batch);
+  const int64_t weight = batch_stride * static_cast<int64_t>(row_stride);
   for (size_t first = 0; first < batch.size(); first += row_stride) {
     const size_t row = first + Random() % row_stride;
     if (row >= batch.size()) break;
     Count& count = counts_[keys_.hashes()[row]];
-    count.rows += batch_stride * static_cast<int64_t>(row_stride);
+    count.rows += weight;
+    counted_rows_ += weight;
     ++count.sightings;
     if (count.text.empty() && IsHeavy(count)) count.text = Shortened(reader.Describe(batch, row));
   }
@@ -64,7 +67,8 @@ std::vector<HeavyKey> HeavyKeySampler::Take() {
   std::vector<HeavyKey> keys;
   for (auto& [hash, count] : counts_) {
     if (!count.text.empty() && IsHeavy(count)) {
-      keys.push_back({hash, std::move(count.text), std::min(count.rows, rows_)});
+      const double share = static_cast<double>(count.rows) / static_cast<double>(counted_rows_);
+      keys.push_back({hash, std::move(count.text), std::llround(share * rows_)});
     }
   }
   KeepCommonest(keys, kKeysPerTask);

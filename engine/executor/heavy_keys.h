@@ -33,6 +33,7 @@ class HeavyKeySampler {
   HashedKeys keys_;
   absl::flat_hash_map<uint64_t, Count> counts_;  // By hash.
   int64_t rows_ = 0;
+  int64_t counted_rows_ = 0;  // What the sample stands for, which chance makes differ from `rows_`.
   uint64_t draws_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -14,6 +15,7 @@ namespace {
 constexpr int kMargin = 16;
 constexpr int kLayerGap = 52;
 constexpr int kItemGap = 18;
+constexpr int kRowWidth = 1200;  // Up to this, graphs that share no edge stand side by side.
 constexpr int kRounds = 6;
 // Beyond this many, further edges are drawn straight across the layers.
 constexpr size_t kMostWaypoints = 50'000;
@@ -35,6 +37,7 @@ struct Item {
 
 enum class Toward : uint8_t { kBefore, kAfter, kBoth };
 
+// The layout of one connected graph.
 class Drawing {
  public:
   Drawing(const std::vector<Size>& nodes, const std::vector<DagEdge>& edges)
@@ -51,18 +54,23 @@ class Drawing {
     for (int round = 0; round < kRounds; ++round) {
       for (std::vector<int>& layer : layers_) Arrange(layer, Toward::kBoth);
     }
+    const double highest = std::ranges::min(items_, {}, &Item::top).top;
+    for (Item& item : items_) item.top = std::round(item.top - highest);
   }
 
-  DagLayout Finish() {
-    const double highest = std::ranges::min(items_, {}, &Item::top).top;
-    DagLayout layout;
-    for (Item& item : items_) {
-      item.top = std::round(item.top - highest) + kMargin;
-      layout.size.height = std::max(layout.size.height, Top(item) + item.height + kMargin);
-    }
-    lefts_ = {kMargin};
+  Size size() const {
+    Size size = {.width = std::reduce(widths_.begin(), widths_.end()) +
+                          kLayerGap * static_cast<int>(widths_.size() - 1)};
+    for (const Item& item : items_) size.height = std::max(size.height, Top(item) + item.height);
+    return size;
+  }
+
+  // With its top left corner at the given point. Call it once.
+  DagLayout Finish(int left, int top) {
+    for (Item& item : items_) item.top += top;
+    lefts_ = {left};
     for (const int width : widths_) lefts_.push_back(lefts_.back() + width + kLayerGap);
-    layout.size.width = lefts_.back() - kLayerGap + kMargin;
+    DagLayout layout;
     for (size_t node = 0; node < nodes_.size(); ++node) {
       const Item& item = items_[node];
       layout.nodes.push_back({lefts_[item.layer], Top(item), widths_[item.layer], item.height});
@@ -192,11 +200,72 @@ class Drawing {
   std::map<std::pair<int, int>, std::vector<int>> tracks_;  // By an edge's `from` and `from_y`.
 };
 
+// A connected part of a graph, with nodes numbered from zero.
+struct Part {
+  std::vector<Size> nodes;
+  std::vector<DagEdge> edges;
+  std::vector<int> node_indexes;  // In the whole graph.
+  std::vector<int> edge_indexes;
+};
+
+// By their first nodes.
+std::map<int, Part> ConnectedParts(const std::vector<Size>& nodes,
+                                   const std::vector<DagEdge>& edges) {
+  std::vector<int> earlier(nodes.size());  // A node of the same part, or itself if it is the first.
+  std::iota(earlier.begin(), earlier.end(), 0);
+  const auto first_of = [&](int node) {
+    while (earlier[node] != node) node = earlier[node] = earlier[earlier[node]];
+    return node;
+  };
+  for (const DagEdge& edge : edges) {
+    const int from = first_of(edge.from);
+    const int to = first_of(edge.to);
+    earlier[std::max(from, to)] = std::min(from, to);
+  }
+  std::map<int, Part> parts;
+  std::vector<int> number_in_part;
+  for (int node = 0; node < std::ssize(nodes); ++node) {
+    Part& part = parts[first_of(node)];
+    number_in_part.push_back(static_cast<int>(part.nodes.size()));
+    part.nodes.push_back(nodes[node]);
+    part.node_indexes.push_back(node);
+  }
+  for (int index = 0; index < std::ssize(edges); ++index) {
+    const auto& [from, to, from_y, to_y] = edges[index];
+    Part& part = parts[first_of(from)];
+    part.edges.push_back({number_in_part[from], number_in_part[to], from_y, to_y});
+    part.edge_indexes.push_back(index);
+  }
+  return parts;
+}
+
 }  // namespace
 
 DagLayout LayOutDag(const std::vector<Size>& nodes, const std::vector<DagEdge>& edges) {
-  if (nodes.empty()) return {.size = {2 * kMargin, 2 * kMargin}};
-  return Drawing(nodes, edges).Finish();
+  DagLayout layout = {.size = {2 * kMargin, 2 * kMargin}};
+  layout.nodes.resize(nodes.size());
+  layout.edges.resize(edges.size());
+  int left = kMargin;
+  int top = kMargin;
+  for (const auto& [first, part] : ConnectedParts(nodes, edges)) {
+    Drawing drawing(part.nodes, part.edges);
+    const Size size = drawing.size();
+    if (left > kMargin && left + size.width + kMargin > kRowWidth) {
+      left = kMargin;
+      top = layout.size.height - kMargin + kItemGap;
+    }
+    DagLayout placed = drawing.Finish(left, top);
+    for (size_t i = 0; i < placed.nodes.size(); ++i) {
+      layout.nodes[part.node_indexes[i]] = placed.nodes[i];
+    }
+    for (size_t i = 0; i < placed.edges.size(); ++i) {
+      layout.edges[part.edge_indexes[i]] = std::move(placed.edges[i]);
+    }
+    layout.size = {std::max(layout.size.width, left + size.width + kMargin),
+                   std::max(layout.size.height, top + size.height + kMargin)};
+    left += size.width + kLayerGap;
+  }
+  return layout;
 }
 
 }  // namespace weir::page

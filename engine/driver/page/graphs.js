@@ -30,6 +30,14 @@ function drawGraph(container, layout, nodes) {
       node.content(),
     ]);
   });
+  const front = layout.nodes[nodes.findIndex(({ state }) => state === "failed" || state === "running")];
+  if (front) follow(container, zoom * (front.x + front.width / 2), zoom * (front.y + front.height / 2));
+}
+
+// Keeps a point of a large graph in the middle, until the reader scrolls.
+function follow(container, x, y) {
+  container.onwheel = container.onpointerdown = container.onkeydown = () => (container.isSteered = true);
+  if (!container.isSteered) container.scrollTo(x - container.clientWidth / 2, y - container.clientHeight / 2);
 }
 
 function showSteps(view) {

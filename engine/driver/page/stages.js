@@ -86,7 +86,7 @@ function stageFacts(stage) {
     stage.bytes_in > 0 && ["Input", bytes(stage.bytes_in)],
     codec && [stage.kind === "cache" ? "Cache" : "Shuffle", [bytes(stage.bytes_out), " of ", html("code", type)]],
     codec && ["Codec", `${codec}, ${zstd_level === null ? "not compressed" : `zstd level ${zstd_level}`}`],
-    partition_bytes.largest > 0 && ["Partitions", spread(partition_bytes, bytes)],
+    partition_bytes.largest > 0 && ["Partitions", `${spread(partition_bytes, bytes)}, in memory`],
   ];
   return html("dl", facts.filter(Boolean).map(([name, value]) => [html("dt", name), html("dd", value)]));
 }
@@ -116,6 +116,7 @@ function showStages({ run }) {
   const stages = run.report.stages;
   const list = byId("stages");
   list.closest("section").hidden = stages.length === 0;
+  list.parentNode.classList.toggle("long", stages.length > 20);
   const hidden = run.report.forgotten_stages;
   byId("stage-note").textContent = hidden ? `${exact(hidden)} more are not shown` : "";
   update(byId("stage-head"), null, () =>

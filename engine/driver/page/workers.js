@@ -104,11 +104,13 @@ function showTimeline(view) {
   });
 }
 
-// Retries of one fault are shown as one, with the last of their logs.
+const firstLine = (text) => text.split("\n")[0];
+
+// Retries of one fault are shown as one, with the last of their messages and logs.
 function groupFailures(failures) {
   const groups = new Map();
   for (const failure of failures) {
-    const key = JSON.stringify([failure.stage, failure.task, failure.message]);
+    const key = JSON.stringify([failure.stage, failure.task, firstLine(failure.message)]);
     groups.set(key, [...(groups.get(key) ?? []), failure]);
   }
   return [...groups.values()];
@@ -126,7 +128,7 @@ function failureCard(run, group, open) {
   return html(
     "details.failure",
     open ? { open: "" } : {},
-    html("summary", html("b", last.message.split("\n")[0]), html("span.faint", facts.filter(Boolean).join(" · "))),
+    html("summary", html("b", firstLine(last.message)), html("span.faint", facts.filter(Boolean).join(" · "))),
     html("pre", last.message),
     last.log && [html("h3", "The executor's log until then"), html("pre.log", last.log)],
   );
