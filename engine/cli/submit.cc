@@ -68,6 +68,8 @@ std::vector<Flag> ClusterFlags(Submission& submission) {
        SetText(submission.release)},
       {"namespace", "NAME", "Its namespace (default: kubectl's)", SetText(submission.name_space)},
       {"kube-context", "NAME", "Its cluster (default: kubectl's)", SetText(submission.context)},
+      {"state", "DIR", "Where a pipeline keeps its state: S3, or the shared volume",
+       SetText(submission.state), false},
   };
 }
 
@@ -75,7 +77,6 @@ absl::Status SubmitToCluster(absl::Span<const std::string> all_words) {
   Submission submission;
   std::vector<Flag> flags = ClusterFlags(submission);
   flags.push_back({"files", "FILE,...", "", SetList(submission.files)});
-  flags.push_back({"state", "DIR", "", SetText(submission.state)});
   WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> words, TakeFlags(all_words, flags));
   WEIR_RETURN_IF_ERROR(CheckFirstWord(words));
   submission.program = words.front();

@@ -94,10 +94,11 @@ class DriverJob {
     Words logs = Kubectl({"logs", "--follow", pod_, "--container=driver", "--tail=-1"});
     while (true) {
       // The stream also ends when a connection breaks, so only the pod's phase tells.
-      RunTool(logs, kNoInput, STDOUT_FILENO).IgnoreError();
+      const bool broke = !RunTool(logs, kNoInput, STDOUT_FILENO).ok();
       logs.back() = absl::FormatTime("--since-time=%FT%TZ", absl::Now(), absl::UTCTimeZone());
       for (int look = 0; look < kLookTries; ++look) {
         WEIR_ASSIGN_OR_RETURN(const Pod pod, Look());
+        if (broke && pod.has_ended()) RunTool(logs, kNoInput, STDOUT_FILENO).IgnoreError();
         if (pod.phase == "Succeeded") return absl::OkStatus();
         if (pod.name.empty() || pod.has_ended()) return Failure(pod);
         absl::SleepFor(kPollInterval);

@@ -18,7 +18,7 @@ weir sql "SELECT count(*) > 0 AS found FROM 'out/totals.csv'"
 def test_the_image_runs_a_pipeline_and_python_as_an_ordinary_user(image):
     assert image.run("id -u; test ! -w /opt/weir/bin/weir") == "65532"
     assert image.run(ON_A_WORKER) == "found\ntrue"
-    script = "import tqdm, weir; print(weir.sql('SELECT 6 * 7 AS n').to_pandas().n[0])"
+    script = "import tqdm, weir; print(weir.sql('SELECT 6 * 7 AS n').n[0])"
     assert image.run(f'python -c "{script}"') == "42"
     print(f"{image.megabytes()} MiB")
     assert image.megabytes() < 500

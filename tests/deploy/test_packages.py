@@ -64,7 +64,7 @@ def test_the_archive_runs_a_pipeline_from_any_folder(packages, elsewhere, tmp_pa
 
 def test_the_conda_package_runs_a_pipeline_and_python(conda, elsewhere, tmp_path):
     run_example(conda / "bin", tmp_path, elsewhere(tmp_path))
-    script = "import weir; print(weir.sql('SELECT 6 * 7 AS n').to_pandas().n[0])"
+    script = "import weir; print(weir.sql('SELECT 6 * 7 AS n').n[0])"
     command = [*elsewhere(tmp_path), conda / "bin/python", "-c", script]
     assert subprocess.check_output(command, env={"PATH": os.defpath}) == b"42\n"
     patterns = ["bin/weir*", "lib/libweir.a", "lib/*/[Ww]eir*", "lib/cmake/Weir/*"]

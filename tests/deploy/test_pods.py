@@ -180,7 +180,7 @@ def test_the_server_and_the_ledger_answer_with_their_tokens(node, shared):
         return json.loads(node.curl(*words, f"http://{pod.address}:{port}{path}"))
 
     request = {"numbers": [{"n": 21}]}
-    assert call("serve", "/", request) == {"doubled": [{"n": 42}]}
+    assert call("serve", "/", request) == [{"n": 42}]
     assert "token" in call("serve", "/", request, token="wrong")["detail"]
 
     (node.claim("demo-weir-ledger") / "in.jsonl").write_text('{"a": 1}\n{"a": 2}\n')
@@ -189,7 +189,7 @@ def test_the_server_and_the_ledger_answer_with_their_tokens(node, shared):
         "ledger", f"/scramble?{job}", {"input_file_path": "in.jsonl", "output_file_path": "o.jsonl"}
     )
     assert call("ledger", "/serve?job_name=tag&batch_size=1", {}) == [[0, {"a": 1}]]
-    call("ledger", "/receive?job_name=tag", [[0, {"b": 1}]])
+    call("ledger", "/receive?job_name=tag&overwrite=false", [[0, {"b": 1}]])
     (first,) = node.ready("ledger")
     release.kubectl("delete", "pod", first.name)
     assert first.exit_code == 0
