@@ -24,6 +24,7 @@ class Channel:
     def __init__(self, descriptor: int) -> None:
         self._file = io.FileIO(descriptor, "r+")
         self._lock = threading.RLock()
+        self._unsent = bytearray()
         os.set_inheritable(descriptor, False)
         # A forked process that used a port would mix its bytes with ours.
         os.register_at_fork(after_in_child=self._file.close)
@@ -35,13 +36,21 @@ class Channel:
         size = sum(map(len, payload))
         head = _SIZES.pack(*map(len, texts), size) + b"".join(texts)
         with self._lock:
-            for piece in [b"".join([head, *payload])] if size < _SMALL else [head, *payload]:
-                rest = memoryview(piece)
-                while rest:
-                    rest = rest[self._file.write(rest) :]
+            # Small messages wait, so that the result of each key does not wake the engine.
+            self._unsent += b"".join([head, *payload]) if size < _SMALL else head
+            if size >= _SMALL or len(self._unsent) >= _SMALL:
+                self._flush(payload if size >= _SMALL else ())
+
+    def _flush(self, more: Sequence[Any] = ()) -> None:
+        unsent, self._unsent = self._unsent, bytearray()
+        for piece in (unsent, *more):
+            rest = memoryview(piece)
+            while rest:
+                rest = rest[self._file.write(rest) :]
 
     def receive(self) -> Message:
         """Raises EOFError when the engine has no more work."""
+        self._flush()
         verb, name, detail, size = _SIZES.unpack(self._fill(bytearray(_SIZES.size)))
         text = bytes(self._fill(bytearray(verb + name + detail)))
         # Arrow's allocator reuses its pages, and does not clear them.
