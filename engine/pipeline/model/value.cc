@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
 #include "engine/formats/conform.h"
 #include "engine/io/file_system.h"
 #include "engine/table/expression/expression.h"
@@ -24,8 +25,16 @@ absl::StatusOr<std::vector<NamedExpression>> Restore(const arrow::Schema& writte
     if (found < 0) {
       return absl::DataLossError(absl::StrCat("a product has lost its column ", field->name()));
     }
-    WEIR_ASSIGN_OR_RETURN(ExpressionRef value,
-                          Cast(ColumnRef(found, read.field(found)->type()), field->type()));
+    ExpressionRef value = ColumnRef(found, read.field(found)->type());
+    // Only a reader of this column fails.
+    if (arrow::is_nested(field->type()->id()) && value->type->id() == arrow::Type::STRING) {
+      const std::string cure = absl::StrCat(
+          "column ", field->name(), " is ", TypeName(*field->type()),
+          ", which this product holds only as text; store it as .parquet or .jsonl. It has ");
+      WEIR_ASSIGN_OR_RETURN(value, weir::Call("concat", {StringLiteral(cure), value}));
+      WEIR_ASSIGN_OR_RETURN(value, weir::Call("error", {value}));
+    }
+    WEIR_ASSIGN_OR_RETURN(value, Cast(value, field->type()));
     columns.push_back({field->name(), std::move(value)});
   }
   return columns;
@@ -44,7 +53,8 @@ absl::StatusOr<Table> ReadStored(Context& context, const Stored& stored,
 
   WEIR_ASSIGN_OR_RETURN(const Format* format, FindFormat(request.format));
   const bool infers_types = format->open_text && format->name != "text";
-  if (std::ranges::contains(format->read_options, "auto_detect")) {
+  const bool is_csv = std::ranges::contains(format->read_options, "auto_detect");
+  if (is_csv) {
     request.options.insert(
         {{"auto_detect", "false"}, {"header", "true"}, {"skip_empty_rows", "false"}});
   }
@@ -55,8 +65,11 @@ absl::StatusOr<Table> ReadStored(Context& context, const Stored& stored,
       return FindColumn(arrow::Schema({field}), name) >= 0;
     });
     if (is_partition) in_folders.push_back(field);
-    if (infers_types && !is_partition)
-      request.column_types.emplace_back(field->name(), field->type());
+    if (is_partition || !infers_types) continue;
+    const arrow::Type::type id = field->type()->id();
+    const bool is_text =
+        id == arrow::Type::INTERVAL_MONTH_DAY_NANO || (is_csv && arrow::is_nested(id));
+    request.column_types.emplace_back(field->name(), is_text ? arrow::utf8() : field->type());
   }
   request.lists_all_columns = infers_types && in_folders.empty();
   for (const auto& field : in_folders)

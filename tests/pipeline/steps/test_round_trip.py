@@ -9,7 +9,7 @@ from tests.sql.random_tables import make_table
 AWKWARD = """
     SELECT *, '007' AS zip, 'NA' AS country, ' a,"b"' || chr(10) AS "odd, name",
       '2024-01-31' AS looks_like_a_day, CAST(id AS UBIGINT) + 18446744073709550000 AS big,
-      CAST(x AS FLOAT) / 3 AS third, CAST(s AS BLOB) AS bytes, TIME '01:02:03.5' AS clock,
+      CAST(x AS FLOAT) / 3 AS third, encode(s) AS bytes, TIME '01:02:03.5' AS clock,
       TIMESTAMP '1969-12-31 23:59:59.999999' AS moment, TIMESTAMPTZ '2024-01-01 00:00:00+02' AS zoned,
       NULL AS nothing
     FROM 'rows.parquet'
@@ -41,7 +41,7 @@ def check_round_trip(project, query, product):
         }
     )
     done = project.weir("run")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0 and not done.stderr, done.stderr
     direct, reread = (
         pa.ipc.open_file((project / f"{name}.arrow").read_bytes()).read_all()
         for name in ["direct", "reread"]
@@ -54,7 +54,23 @@ def check_round_trip(project, query, product):
 @pytest.mark.parametrize("product", PRODUCTS, ids=str)
 def test_every_type(project, product, rows):
     pq.write_table(make_table(1, rows), project / "rows.parquet")
-    check_round_trip(project, AWKWARD, product)
+    is_flat = "sv" in str(product)
+    check_round_trip(
+        project, f"SELECT * EXCLUDE (l, st) FROM ({AWKWARD})" if is_flat else AWKWARD, product
+    )
+
+
+def test_a_list_in_csv_fails_only_its_own_readers(project):
+    project.pipeline(
+        """
+        steps:
+          stored: {sql: "SELECT 1 AS n, [1, 2] AS l", product: t.csv}
+          number: {sql: SELECT n FROM stored}
+          list: {sql: SELECT l FROM stored}
+        """
+    )
+    assert project.show("number") == [{"n": 1}]
+    assert "store it as .parquet or .jsonl" in project.error("show", "list")
 
 
 @pytest.mark.parametrize("product", ["t.csv", "t.jsonl"])
@@ -64,7 +80,7 @@ def test_every_type(project, product, rows):
         "FROM (VALUES ('a'), (NULL), (''), ('# b'), ('sep=;'), (NULL)) AS t(v)",
         "FROM (VALUES (NULL, NULL), (1, NULL), (NULL, NULL)) AS t(a, b)",
         'SELECT 1 AS "1", 2 AS " padded ", 3 AS "sep=;"',
-        "SELECT INTERVAL 36 HOUR + INTERVAL 1 MONTH AS span, {'a b': [1.5]} AS nested",
+        "SELECT INTERVAL 36 HOUR + INTERVAL 1 MONTH AS span",
     ],
 )
 def test_tables_that_look_like_something_else(project, product, query):
