@@ -26,7 +26,6 @@ bool IsHelp(std::string_view word) { return word == "--help" || word == "-h"; }
 std::vector<const Verb*> Verbs() {
   std::vector verbs = ListedVerbs();
   verbs.push_back(&kSession);  // The Python package starts it.
-  std::erase(verbs, nullptr);
   return verbs;
 }
 
@@ -92,11 +91,8 @@ int Dispatch(absl::Span<const std::string> words) {
 }  // namespace
 
 std::vector<const Verb*> ListedVerbs() {
-  std::vector verbs = {&kInit,    &kRun,     &kStatus,      &kShow,      &kPlot,
-                       &kClean,   &kServe,   &kSql,         &kLedger,    &kSubmit,
-                       &kWorkers, &kInspect, &kCredentials, &kCompletion};
-  std::erase(verbs, nullptr);
-  return verbs;
+  return {&kInit, &kRun,    &kStatus, &kShow,    &kPlot,    &kClean,       &kServe,
+          &kSql,  &kLedger, &kSubmit, &kWorkers, &kInspect, &kCredentials, &kCompletion};
 }
 
 int Main(int argc, char** argv) {

@@ -25,20 +25,20 @@ struct Verb {
 // The verbs that help and completion offer: all but the internal ones.
 std::vector<const Verb*> ListedVerbs();
 
-[[gnu::weak]] extern const Verb kInit;
-[[gnu::weak]] extern const Verb kRun;
-[[gnu::weak]] extern const Verb kStatus;
-[[gnu::weak]] extern const Verb kShow;
-[[gnu::weak]] extern const Verb kPlot;
-[[gnu::weak]] extern const Verb kClean;
-[[gnu::weak]] extern const Verb kServe;
-[[gnu::weak]] extern const Verb kSession;
-[[gnu::weak]] extern const Verb kLedger;
+extern const Verb kInit;
+extern const Verb kRun;
+extern const Verb kStatus;
+extern const Verb kShow;
+extern const Verb kPlot;
+extern const Verb kClean;
+extern const Verb kServe;
+extern const Verb kSession;
+extern const Verb kLedger;
 extern const Verb kSql;
 extern const Verb kSubmit;
 extern const Verb kWorkers;
 extern const Verb kInspect;
 extern const Verb kCredentials;
-[[gnu::weak]] extern const Verb kCompletion;
+extern const Verb kCompletion;
 
 }  // namespace weir::cli

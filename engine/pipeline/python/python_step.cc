@@ -1,5 +1,7 @@
 // The `python` kind of step.
 
+#include "engine/pipeline/python/python_step.h"
+
 #include <algorithm>
 #include <memory>
 #include <utility>

@@ -1,17 +1,13 @@
 #include "engine/pipeline/steps/kinds.h"
 
+#include "engine/pipeline/external/external_step.h"
+#include "engine/pipeline/python/python_step.h"
+
 namespace weir::pipeline {
 
-[[gnu::weak]] const StepKind& PythonKind();
-[[gnu::weak]] const StepKind& ExternalKind();
-
 const std::vector<const StepKind*>& StepKinds() {
-  static const std::vector<const StepKind*> kinds = [] {
-    std::vector all = {&ReadKind(), &SqlKind(), &CppKind(), &CommandKind()};
-    if (PythonKind != nullptr) all.push_back(&PythonKind());
-    if (ExternalKind != nullptr) all.push_back(&ExternalKind());
-    return all;
-  }();
+  static const std::vector kinds = {&ReadKind(),    &SqlKind(),    &CppKind(),
+                                    &CommandKind(), &PythonKind(), &ExternalKind()};
   return kinds;
 }
 
