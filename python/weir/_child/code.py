@@ -1,6 +1,7 @@
 """A step's function or script, and its serializers. Each is imported when it is first needed."""
 
 import importlib
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from types import CodeType
@@ -63,6 +64,8 @@ def _resolve(dotted: str) -> Function:
         known = [key for key, value in vars(module).items() if callable(value)]
         near = difflib.get_close_matches(name, known, 1)
         cure = f"; did you mean {near[0]}?" if near else ""
+        if module_name in sys.stdlib_module_names:
+            cure += f"; Python's own {module_name} hides a file of that name, so rename yours"
         raise WeirError(f"{getattr(module, '__file__', module_name)} has no function {name}{cure}")
     if not callable(function):
         raise WeirError(f"{dotted} is a {type(function).__name__}, and not a function")

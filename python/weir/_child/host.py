@@ -1,6 +1,7 @@
 """What a child keeps between requests."""
 
 import json
+import os
 from typing import Any
 
 from weir._child.channel import Channel
@@ -12,6 +13,7 @@ class Host:
     def __init__(self, channel: Channel, modules: LocalModules) -> None:
         self.channel = channel
         self.modules = modules
+        self.first_folder = os.open(".", os.O_PATH)
         self._code: dict[str, tuple[str, Code]] = {}  # By step, with its token.
 
     def code_of(self, request: dict[str, Any]) -> Code:

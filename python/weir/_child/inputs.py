@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from weir import _objects, _tables, io
@@ -92,13 +94,14 @@ class Inputs:
             return Streamed((table for table, _, _ in self.stream(name)))
         if input["form"] == "spool":
             return Streamed(_spooled(input["path"]))
-        held: Held | None = self._code.held.pop(name, None)
+        key = f"{name} {input.get('product')}"  # Two services may differ only in their models.
+        held: Held | None = self._code.held.pop(key, None)
         if held is None or held.token != input["token"]:
             held = None  # Frees the last value before the next is loaded.
             default: TableKind | None = "pandas" if input["form"] == "table" else None
             held = Held(input["token"], self._load(name, input), default)
         if self._request["keeps_inputs"]:
-            self._code.held[name] = held
+            self._code.held[key] = held
         if input["form"] == "table":
             self.schemas.append(held.content.schema)
         return held
@@ -125,13 +128,13 @@ class Inputs:
             return pa.ipc.open_stream(self._fetch(name)).read_all()
         if input["form"] == "object":
             return _objects.decode(input["encoding"], self._fetch(name))
-        import tempfile
-
+        # The bytes as the driver read them. The product may be out of sight, or replaced since.
+        product, content = Path(input["product"]), bytes(self._fetch(name))
+        if os.path.isfile(product) and product.read_bytes() == content:
+            return self._unserialize(str(product), input["is_own"])
         with tempfile.TemporaryDirectory(prefix="weir-") as folder:
-            path = os.path.join(folder, os.path.basename(input["product"]))
-            with open(path, "wb") as file:
-                file.write(self._fetch(name))
-            return self._unserialize(path, input["is_own"])
+            Path(folder, product.name).write_bytes(content)
+            return self._unserialize(os.path.join(folder, product.name), input["is_own"])
 
     def _fetch(self, name: str) -> Any:
         return self._channel.ask("fetch", f"input {name}").payload

@@ -43,9 +43,8 @@ def _answer(host: Host, verb: str, request: bytes) -> None:
     process = os.getpid()
     ending: tuple[str, ...] = ("done",)
     try:
-        if not on_worker:  # There the working folder holds the job's --files.
-            with contextlib.suppress(OSError):
-                os.chdir(host.modules.roots[0])
+        with contextlib.suppress(OSError):  # On a worker, the first folder holds the job's --files.
+            os.chdir(host.first_folder if on_worker else host.modules.roots[0])
         importlib.import_module(f"weir._child.{verb}").answer(host, arguments)
     except Stale:
         ending = ("stale",)

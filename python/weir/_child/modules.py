@@ -85,6 +85,11 @@ class LocalModules:
         if source is not None and source.text is not None:
             return self._spec_of(source)
         top = name.partition(".")[0]
+        if name in sys.stdlib_module_names:
+            # Otherwise a step's email.py or copy.py would run whenever a library imports that name.
+            return PathFinder.find_spec(
+                name, [entry for entry in sys.path if entry not in self.roots]
+            )
         if top == "weir" or (top != name and top not in self.imported):
             return None
         spec = PathFinder.find_spec(name, path)

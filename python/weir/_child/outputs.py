@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import tempfile
 from pathlib import Path
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any
@@ -115,8 +116,6 @@ class Output:
 
     def _serialize(self, value: object) -> None:
         """The files travel to the driver, whose disk this process may not see."""
-        import tempfile
-
         assert self._product is not None
         with tempfile.TemporaryDirectory(prefix="weir-") as folder:
             root = Path(folder, Path(self._product).name)

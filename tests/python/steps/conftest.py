@@ -31,7 +31,7 @@ def add_worker(project, tmp_path):
         worker.kill()
 
 
-@pytest.fixture(params=["embedded", "workers"])
+@pytest.fixture(params=["embedded", pytest.param("workers", marks=pytest.mark.full)])
 def anywhere(request, project, add_worker):
     if request.param == "workers":
         add_worker()

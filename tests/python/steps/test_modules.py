@@ -1,12 +1,11 @@
 import getpass
 import json
 import os
-import subprocess
+import pickle
+import shutil
 from pathlib import Path
 
 import pytest
-
-from tests.pipeline.project import Project
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -78,10 +77,26 @@ def test_ports_share_a_cursor_and_refuse_misuse(anywhere):
     }
 
 
-def test_the_example_runs(tmp_path):
-    subprocess.run(["cp", "-r", ROOT / "examples/chunks", tmp_path], check=True)
-    project = Project(tmp_path / "chunks")
-    project.environment["XDG_CACHE_HOME"] = str(tmp_path)
+def test_a_script_may_have_a_standard_modules_name_and_pickle_a_table(project):
+    project.write(
+        "email.py",
+        """
+        import email.message
+        import numpy as np
+        import pyarrow as pa
+
+        reused = np.zeros(1, int)
+        for reused[0] in (1, 2):
+            module.output().write(pa.table({"n": reused}))
+        """,
+    )
+    project.pipeline("steps: {frame: {python: email.py, product: frame.pkl}}")
+    project.run()
+    assert pickle.loads((project / "frame.pkl").read_bytes()).to_pydict() == {"n": [1, 2]}
+
+
+def test_the_example_runs(project):
+    shutil.copytree(ROOT / "examples/chunks", project.folder, dirs_exist_ok=True)
     project.run("--param", "readings=20000")
     counts = json.loads(project.read("out/counts.json"))
     assert counts["kept"] + counts["rejected"] == 20000
