@@ -84,7 +84,8 @@ def test_a_query_names_its_inputs(project):
 
 @pytest.mark.parametrize("value", AWKWARD)
 def test_a_parameter_stays_a_value(project, value):
-    query = """SELECT ${value} AS a, '<${value}>' AS b, E'${value}' AS c, 1 AS "n${value}" -- ${value}"""
+    query = """SELECT ${value} AS a, '<${value}>' AS b, E'${value}' AS c,
+        1 AS "n${value}" -- ${value}"""
     script = (
         """printf '%s|' ${value} "${value}" '${value}' "$(printf %s ${value})" $${VALUE:+set}"""
     )

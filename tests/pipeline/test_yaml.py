@@ -142,7 +142,7 @@ LIMITS = {
     "size": (lambda: "# " + "x" * (8 << 20), "8 MiB at most"),
     "foreach": (
         lambda: json.dumps(
-            {"steps": {"a": {"sql": "SELECT 1", "foreach": dict.fromkeys("abcd", [*range(999)])}}}
+            {"steps": {"a": {"sql": "SELECT 1", "foreach": {v: [*range(999)] for v in "abc"}}}}
         ),
         "100000 steps at most",
     ),
