@@ -90,7 +90,7 @@ def shrink(prefix: Path) -> None:
 
 
 def install_glibc(root: Path) -> Package:
-    tools = [ROOT / "dev", "tools", ROOT / "deploy/image/environment.yml"]
+    tools = [f"{ROOT}/dev", "tools", f"{ROOT}/deploy/image/environment.yml"]
     folder = Path(subprocess.check_output(tools, text=True).strip())
     (root / "lib64").mkdir()
     for library in folder.glob("x86_64-conda-linux-gnu/sysroot/lib64/*.so.*"):
