@@ -66,7 +66,7 @@ class Container:
 
         lines = [["hostname", pod.name], ["mount", "--bind", root, root]]
         for name in ["dev", "proc"]:
-            (root / name).mkdir()
+            (root / name).mkdir(exist_ok=True)
             lines.append(["mount", "--rbind", f"/{name}", root / name])
         for source, path, read_only in mounts:
             target = root / path[1:]
