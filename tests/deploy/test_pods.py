@@ -103,6 +103,8 @@ def test_a_pipeline_on_s3_survives_one_worker_joining_and_one_draining(node, sha
     eventually(lambda: not leaving.passes("readinessProbe"))
     assert leaving.passes("livenessProbe")
     assert b"weir_" in node.curl(f"http://{staying.address}:9090/metrics")
+    # Its replacement joins, so the driver has seen the name without it.
+    eventually(lambda: len(busy()) == 4)
 
     (shared / "go").touch()
     eventually(lambda: None not in (driver.exit_code, leaving.exit_code))
