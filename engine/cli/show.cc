@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -48,14 +50,20 @@ bool IsTable(const pipeline::Value& value, bool prefers_rows) {
   return prefers_rows || (format != "text" && format != "json");
 }
 
-absl::Status PrintObject(const pipeline::Value& value, const std::string& name) {
+absl::Status PrintObject(const pipeline::Value& value, const pipeline::Step& step,
+                         const std::string& name) {
   WEIR_ASSIGN_OR_RETURN(const pipeline::Object object, pipeline::AsObject(value));
-  if (object.encoding == "pickle") {
+  const std::string& bytes = *object.bytes;
+  // A product does not record its encoding, but every pickle starts with this byte.
+  if (object.encoding == "pickle" || (step.kind == "python" && bytes.starts_with('\x80'))) {
     return absl::FailedPreconditionError(absl::StrCat(
         name, " is a Python object, and not a table; get it in Python, with get_output()"));
   }
+  if (bytes.contains('\0') && isatty(STDOUT_FILENO) != 0) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(name, " is neither a table nor text; send it to a file, with > FILE"));
+  }
   std::signal(SIGPIPE, SIG_IGN);
-  const std::string& bytes = *object.bytes;
   fwrite(bytes.data(), 1, bytes.size(), stdout);
   if (object.encoding == "json" && !bytes.ends_with('\n')) fputc('\n', stdout);
   const bool is_written = fflush(stdout) == 0 && ferror(stdout) == 0;
@@ -70,7 +78,8 @@ absl::Status Print(Context& context, const Settings& settings, pipeline::PortId 
   WEIR_ASSIGN_OR_RETURN(const pipeline::Value value, run->Output(port));
   const pipeline::Graph::Node& node = command.graph.nodes[port.step];
   const bool prefers_rows = node.logic->is_lazy() || !settings.format.empty();
-  if (!IsTable(value, prefers_rows)) return PrintObject(value, command.graph.NameOf(port));
+  if (!IsTable(value, prefers_rows))
+    return PrintObject(value, node.step, command.graph.NameOf(port));
   WEIR_ASSIGN_OR_RETURN(const Table table, pipeline::AsTable(context, value));
   return Annotate(PrintResults(settings.format, settings.max_rows,
                                [&](sql::ResultPrinter& printer) { return table.Print(printer); }),

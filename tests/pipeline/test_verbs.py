@@ -136,3 +136,13 @@ def test_show_prints_any_output_and_writes_nothing(project):
         head.stdout.close()
         assert (head.wait(), head.stderr.read()) == (0, "")
     assert project.files() == ["in.json", "pipeline.yaml"]
+
+
+def test_show_prints_no_pickle(project):
+    project.write("logic.py", "def train(): return {'model': {1}, 'metrics': {'loss': 2}}")
+    products = {"model": "model.pkl", "metrics": "metrics.json"}
+    project.pipeline({"steps": {"train": {"python": "logic.train", "product": products}}})
+    for _ in ["computed", "stored"]:
+        assert json.loads(project.output("show", "train.metrics")) == {"loss": 2}
+        assert "train.model is a Python object" in project.error("show", "train.model")
+        project.run()
