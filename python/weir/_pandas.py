@@ -73,7 +73,7 @@ def to_arrow(frame: pd.DataFrame, like: pa.Schema | None) -> pa.Table:
     names, arrays = [], []
     for label, values in (*_index_columns(frame), *frame.items()):
         name = _name(label)
-        plain = values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
+        plain = values.to_numpy() if isinstance(values.dtype, np.dtype) else _labelled(values.array)
         try:
             array = pa.array(plain, from_pandas=not (name in keeps_nan and plain.dtype.kind == "f"))
         except (pa.ArrowException, OverflowError, TypeError) as error:
@@ -83,6 +83,16 @@ def to_arrow(frame: pd.DataFrame, like: pa.Schema | None) -> pa.Table:
         names.append(name)
         arrays.append(array)
     return pa.Table.from_arrays(arrays, names=names)
+
+
+def _labelled(array: Any) -> Any:
+    """Periods and bins become their labels. Arrow would keep only a period's ordinal number."""
+    dtype = array.dtype
+    inner = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
+    if not isinstance(inner, pd.PeriodDtype | pd.IntervalDtype):
+        return array
+    categories = pd.Categorical(array)
+    return categories.rename_categories(categories.categories.astype(str))
 
 
 def _name(label: object) -> str:

@@ -1,6 +1,7 @@
 """Builds the description that pipeline.yaml would give. The engine checks it and runs it."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -156,6 +157,7 @@ class Pipeline:
                 )
         options = {
             "steps": [self._name(step).partition(".")[0] for step in steps],
+            "swapped": [*logic, *given] if logic else [],
             "force": bool(force),
             "side_effects": bool(include_side_effects) and not given and not logic,
         }
@@ -214,7 +216,7 @@ class Pipeline:
                 continue
             if "python" in keys:
                 keys = self._for_python | keys
-            if callable(keys.get("unserializer")):
+            if callable(keys.get("unserializer")) and "serializer" in keys:
                 unserializers[name] = keys["unserializer"]
             described[name] = _described(name, keys)
         description = {**self._top, "steps": described}
@@ -256,5 +258,9 @@ def sql(
     while name in query.lower() or name in map(str.lower, tables):
         name += "_"
     step = pipeline.add_sql(name, query)
-    with pipeline.run(include_side_effects=False, inputs=inputs) as result:
-        return result.get_output(step, kind)
+    try:
+        with pipeline.run(include_side_effects=False, inputs=inputs) as result:
+            return result.get_output(step, kind)
+    except WeirError as error:  # The caller has made no steps.
+        message = str(error).removeprefix(f"step {name}: ")
+        raise WeirError(re.sub("^unknown step", "unknown table", message)) from None

@@ -61,7 +61,7 @@ class Result:
         decoder = self._plan.decoder(name, self._steps)
         about, part = self._fetch(name, None)
         if about["encoding"] == "stored":
-            if decoder.is_table(about, kind):
+            if decoder.is_table(about):
                 about, part = self._fetch(name, "table")
             elif "://" in about["path"]:
                 about, part = self._fetch(name, "bytes")

@@ -135,7 +135,11 @@ class Session:
         return self._owner == os.getpid() and self.process.poll() is None
 
     def request(self, header: dict[str, Any], parts: Sequence[Any] = ()) -> Answer:
-        text = json.dumps(header).encode()
+        try:
+            text = json.dumps(header, ensure_ascii=False).encode()
+        except UnicodeEncodeError as error:
+            near = error.object[max(error.start - 20, 0) : error.end]
+            raise WeirError(f"the text that ends in {near!r} is not valid Unicode") from None
         connection = self._connection()
         try:
             answer, values = _exchange(connection, [text, *parts])

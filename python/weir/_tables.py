@@ -94,4 +94,6 @@ def as_durations(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _converter(kind: TableKind) -> ModuleType:
+    if kind not in ("pandas", "polars", "polars-lazy"):
+        raise WeirError(f"kind is pandas, pyarrow, polars or polars-lazy, not {kind!r}")
     return importlib.import_module("weir._pandas" if kind == "pandas" else "weir._polars")

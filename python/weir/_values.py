@@ -59,16 +59,17 @@ def _encode(value: Any) -> tuple[str, Any]:
 
 
 class Decoder:
-    """Gives a step's output as its readers would get it."""
+    """Turns what the session sends of a step's output into the value that the step returned."""
 
     def __init__(self, folder: str, unserializer: str | Callable[..., Any] | None) -> None:
         self._folder = folder
         self._named = unserializer
 
-    def is_table(self, about: dict[str, Any], kind: TableKind | None) -> bool:
+    def is_table(self, about: dict[str, Any]) -> bool:
         """Whether the engine is to read a stored value."""
-        is_table = about["is_table"] or kind is not None
-        return io.engine_reads(about["path"], self._unserializer(), about["has_format"], is_table)
+        return bool(about["is_table"]) or io.engine_reads(
+            about["path"], self._unserializer(), about["has_format"], False
+        )
 
     def decode(self, about: dict[str, Any], part: bytearray, kind: TableKind | None) -> Any:
         if about["encoding"] == "arrow":

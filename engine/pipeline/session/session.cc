@@ -38,7 +38,10 @@ Param DescribeSteps(const Graph& graph) {
     std::vector<Param> ports;
     for (const OutputPort& port : node.step.outputs) ports.emplace_back(port.name);
     step.Set("ports", Param::List(std::move(ports)));
-    if (const Param* name = node.step.settings.Find("unserializer")) {
+    const Param& settings = node.step.settings;
+    // Without a serializer beside it, it is only for the step's inputs.
+    const bool is_paired = settings.Find("serializer") || settings.Find("serializer_pickle");
+    if (const Param* name = settings.Find("unserializer"); name != nullptr && is_paired) {
       step.Set("unserializer", *name);
     }
     steps.Append(node.step.name, std::move(step));
@@ -53,6 +56,24 @@ Param DescribeOutcomes(const std::vector<StepOutcome>& outcomes) {
                                 outcome.reason, absl::ToDoubleSeconds(outcome.elapsed)}));
   }
   return Param::List(std::move(rows));
+}
+
+// The `named` steps, and all that follow from them. What only fed a swapped step is not among them.
+absl::StatusOr<std::vector<std::string>> Downstream(const Graph& graph, const Param& named) {
+  std::vector<bool> is_reached(graph.nodes.size());
+  for (const Param& name : named.items()) {
+    const std::string step = name.text().substr(0, name.text().find('.'));
+    WEIR_ASSIGN_OR_RETURN(const std::vector<int> found, graph.FindSteps(step));
+    for (const int index : found) is_reached[index] = true;
+  }
+  std::vector<std::string> steps;
+  for (size_t index = 0; index < graph.nodes.size(); ++index) {
+    for (const PortId source : graph.nodes[index].sources) {
+      if (is_reached[source.step]) is_reached[index] = true;
+    }
+    if (is_reached[index]) steps.push_back(graph.nodes[index].step.name);
+  }
+  return steps;
 }
 
 absl::StatusOr<Message> Parse(const Message& request) {
@@ -99,6 +120,9 @@ absl::StatusOr<Message> Session::StartRun(const Message& request) {
   RunOptions options = {.state = request["state"].text()};
   options.computes_all = true;
   WEIR_ASSIGN_OR_RETURN(options.steps, request["steps"].AsTexts());
+  if (options.steps.empty()) {
+    WEIR_ASSIGN_OR_RETURN(options.steps, Downstream(held->graph, request["swapped"]));
+  }
   WEIR_ASSIGN_OR_RETURN(options.force, request["force"].AsBoolean());
   WEIR_ASSIGN_OR_RETURN(options.side_effects, request["side_effects"].AsBoolean());
   held->run = Run::Execute(*context_, held->graph, options, std::move(given));

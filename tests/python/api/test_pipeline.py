@@ -252,6 +252,30 @@ def test_sql_moves_a_large_table_both_ways():
     assert weir.sql("FROM t ORDER BY n", t=table, kind="pyarrow").equals(table)
 
 
-def test_a_wrong_query_shows_its_place():
+def test_a_wrong_query_is_explained():
+    with pytest.raises(WeirError, match=r"^unknown table poeple; did you mean people"):
+        weir.sql("FROM poeple", people={"name": ["a"]})
+    with pytest.raises(WeirError, match="not 'polar'"):
+        weir.sql("SELECT 1", kind="polar")
     with pytest.raises(WeirError, match="nmae"):
         weir.sql("SELECT nmae FROM people", people={"name": ["a"]})
+
+
+def test_what_only_feeds_a_swapped_step_does_not_run(pipeline):
+    pipeline.add_step(lambda: 1 / 0, "download")
+    pipeline.add_read("missing", "missing.csv")
+    pipeline.add_step(lambda download, missing: download, "rows")
+    pipeline.add_step(lambda rows: rows + 1, "next")
+    assert pipeline.run(inputs={"rows": 1}).get_output("next") == 2
+    assert pipeline.run(swap={"rows": lambda: 2}).get_output("next") == 3
+
+
+def test_a_foreign_pickle_is_read_only_by_a_step_that_asks(pipeline, tmp_path):
+    weir.io.serializer_pickle({1, 2}, tmp_path / "model.pkl")
+    pipeline.add_read("model", "model.pkl")
+    pipeline.add_step(lambda model: [*model], "careful", product="a.json")
+    asks = weir.io.unserializer_pickle
+    pipeline.add_step(lambda model: [*model], "trusting", product="b.json", unserializer=asks)
+    with pytest.raises(WeirError, match="did not write"):
+        pipeline.run("careful")
+    assert pipeline.run("trusting").get_output("trusting") == [1, 2]

@@ -97,6 +97,12 @@ def test_an_index_with_meaning_becomes_columns():
         to_arrow(frame.set_index("k").assign(k="c"))
 
 
+def test_periods_and_bins_become_their_labels():
+    months = pd.PeriodIndex(["2024-01", None], freq="M")
+    table = to_arrow(pd.DataFrame({"month": months, "bin": pd.cut([np.nan, 3], [0, 2, 4])}))
+    assert table.to_pydict() == {"month": ["2024-01", None], "bin": [None, "(2, 4]"]}
+
+
 def test_a_column_of_mixed_objects_is_named():
     with pytest.raises(WeirError, match="column mixed has no one type"):
         to_arrow(pd.DataFrame({"mixed": [1, "a"]}))
