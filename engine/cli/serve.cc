@@ -107,7 +107,10 @@ absl::Status Listen(Settings& settings, const std::string& token) {
   const StopSignal stop;
   WEIR_ASSIGN_OR_RETURN(const auto server,
                         http::Server::Start(settings.server, [&](const http::Request& request) {
-                          return endpoint->Answer(request);
+                          http::Response response = endpoint->Answer(request);
+                          if (response.status >= 500)
+                            std::fprintf(stderr, "weir: %s\n", response.body.c_str());
+                          return response;
                         }));
   std::printf("weir serve listening on %s\n", server->url().c_str());
   std::fflush(stdout);

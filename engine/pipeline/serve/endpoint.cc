@@ -64,14 +64,17 @@ absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::Start(Context& context, cons
   std::unique_ptr<Endpoint> endpoint(new Endpoint(graph));
   WEIR_ASSIGN_OR_RETURN(endpoint->service_, Service::Start(context, graph, *graph.served,
                                                            options.state, options.allow_stale));
+  std::vector<SchemaRef> schemas;
   for (const PortId port : graph.served->inputs) {
+    schemas.push_back(FindSchema(context, graph, port, options.state));
     const std::optional<Contract>& contract = graph.port(port).contract;
     endpoint->inputs_.push_back(
         {.name = graph.NameOf(port),
-         .schema = FindSchema(context, graph, port, options.state),
+         .schema = schemas.back(),
          .needs_every_column = contract.has_value(),
          .drops_other_columns = contract.has_value() && contract->mode != Contract::Mode::kStrict});
   }
+  WEIR_RETURN_IF_ERROR(endpoint->service_->Rehearse(schemas));
   for (const PortId port : graph.served->outputs) endpoint->outputs_.push_back(graph.NameOf(port));
   endpoint->options_ = std::move(options);
   endpoint->description_ = endpoint->Describe(context);

@@ -47,7 +47,8 @@ absl::StatusOr<Rows> ReadRows(const std::string& name, std::string_view bytes, R
   int64_t total = 0;
   const absl::Status status =
       ReadTable({name, Open(bytes)}, std::move(request), [&](const arrow::RecordBatch& batch) {
-        total += std::min(batch.num_rows(), most_bytes) * batch.num_columns();
+        // Nulls take no bytes in Arrow, but do in a job.
+        total += std::min(batch.num_rows(), most_bytes) * (batch.num_columns() + 1);
         total += arrow::util::TotalBufferSize(batch);
         if (total > most_bytes) return TooLarge(most_bytes);
         WEIR_ASSIGN_OR_RETURN(batches.emplace_back(),

@@ -18,7 +18,7 @@ namespace {
 enum class Keeping : uint8_t {
   kForQueries,  // In the executor's cache, where a join's hash table stays beside it.
   kForCpp,      // The same, unless it is an object.
-  kForPython,   // On the driver. Only the step can decode a stored object, and it does so once.
+  kForPython,   // On the driver. Only the step knows how to decode a file, and does so once.
   kForCaller,   // On the driver.
 };
 
@@ -27,15 +27,22 @@ Keeping KeepingFor(const Graph::Node& node) {
   return node.logic->is_lazy() ? Keeping::kForQueries : Keeping::kForCpp;
 }
 
-absl::StatusOr<Value> Keep(Context& context, const Logic& source, const Value& value,
+absl::StatusOr<Value> Keep(Context& context, const Graph::Node& source, const Value& value,
                            Keeping keeping) {
   if (std::holds_alternative<Object>(value)) return value;
   if (const auto* stored = std::get_if<Stored>(&value); stored && stored->schema == nullptr) {
-    if (keeping == Keeping::kForPython) return value;
-    const bool is_read_table = source.is_lazy() && !stored->product.serializer.format.empty();
-    if (keeping != Keeping::kForQueries && !is_read_table && !IsOnlyForTables(stored->product)) {
+    const std::string& format = stored->product.serializer.format;
+    const bool is_table =
+        IsOnlyForTables(stored->product) || (source.logic->is_lazy() && !format.empty());
+    if (keeping == Keeping::kForPython) {
+      if (is_table || KeepingFor(source) != Keeping::kForPython) return value;
+      // Now, as a later run may replace the file. A serializer may also have made a folder.
+      const absl::StatusOr<Object> object = AsObject(value);
+      return object.ok() ? Value(*object) : value;
+    }
+    if (keeping != Keeping::kForQueries && !is_table) {
       WEIR_ASSIGN_OR_RETURN(Object object, AsObject(value));
-      if (stored->product.serializer.format == "json") object.encoding = "json";
+      if (format == "json") object.encoding = "json";
       return object;
     }
   }
@@ -64,7 +71,7 @@ class RouteService final : public Service {
     const auto keep = [&](PortId port, Keeping keeping) {
       if (!values.contains(port) || kept_.contains({port, keeping})) return absl::OkStatus();
       absl::StatusOr<Value> value =
-          Keep(context_, *graph_.nodes[port.step].logic, values.at(port), keeping);
+          Keep(context_, graph_.nodes[port.step], values.at(port), keeping);
       if (value.ok()) kept_.emplace(std::pair(port, keeping), *std::move(value));
       return Annotate(value.status(), absl::StrCat("loading ", graph_.NameOf(port)));
     };
@@ -95,6 +102,19 @@ class RouteService final : public Service {
           Compute(port, outputs.emplace_back(Find(port, Keeping::kForCaller, values))));
     }
     return outputs;
+  }
+
+  absl::Status Rehearse(const std::vector<SchemaRef>& inputs) const override {
+    std::map<PortId, Value> ready;
+    for (const auto& [key, value] : kept_) {
+      if (!std::holds_alternative<Object>(value)) ready.emplace(key.first, value);
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] != nullptr) ready.emplace(ports_.inputs[i], Stored{.schema = inputs[i]});
+    }
+    std::vector<bool> steps(graph_.nodes.size());
+    for (const int step : route_.steps) steps[step] = true;
+    return Preflight(context_, graph_, steps, ready);
   }
 
   std::vector<PortId> loaded() const override {

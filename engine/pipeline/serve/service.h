@@ -26,6 +26,10 @@ class Service {
   // Takes and returns Rows or Objects, in the order of the ports.
   virtual absl::StatusOr<std::vector<Value>> Call(std::vector<Value> inputs) = 0;
 
+  // Finds the wrong queries and broken contracts that would fail every call whose inputs have
+  // these columns. Null stands for unknown ones.
+  virtual absl::Status Rehearse(const std::vector<SchemaRef>& inputs) const = 0;
+
   // The ports whose values are the same in every call.
   virtual std::vector<PortId> loaded() const = 0;
 };
