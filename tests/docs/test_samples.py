@@ -1,6 +1,7 @@
 """Runs the samples of the README and of each page in docs/. page.py says how they are written."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -16,8 +17,9 @@ PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 def link_checkout(folder):
     """Makes `folder` stand for the checkout's root, so that no sample writes to the real one."""
     tracked = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
-    for name in {path.split("/")[0] for path in tracked} | {"bazel-bin"}:
+    for name in {path.split("/")[0] for path in tracked} - {"examples"} | {"bazel-bin"}:
         (folder / name).symlink_to(ROOT / name)
+    shutil.copytree(ROOT / "examples", folder / "examples")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
