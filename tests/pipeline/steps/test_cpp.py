@@ -29,7 +29,7 @@ def shop(tmp_path):
 
 
 def test_tables_and_bytes_pass_between_steps(shop, workers):
-    shop.run(*workers)
+    shop.run(workers)
     assert shop.read("total.csv") == "n\n1498500\n"
     assert shop.read("model.bin") == "rows=1000"
     assert shop.read("size.csv") == "size\n9\n"
