@@ -49,7 +49,7 @@ function showSteps(view) {
     title: step.name,
     aside: step.kind,
     hint: [step.name, note].filter(Boolean).join(": "),
-    content: () => html("span.line", html("span.state", state), seconds > 0 && time(seconds)),
+    content: () => html("span.line", html("span.state", state), seconds >= 0.001 && time(seconds)),
     onclick() {
       chosenStep = step.name;
       showSteps(view);

@@ -9,12 +9,17 @@ function runState({ running, report }) {
   return report.error ? "failed" : "done";
 }
 
+// A job's binary, or the file of the pipeline that `weir` runs.
+function subject({ program, steps }) {
+  return (program === "weir" && steps[0]?.step.place.replace(/:\d+$/, "")) || program;
+}
+
 function showHeading({ run }) {
   const state = runState(run);
-  document.title = `${run.program}: ${state}`;
-  update(byId("heading"), [state, time(run.report.seconds)], () => [
+  document.title = `${subject(run)}: ${state}`;
+  update(byId("heading"), [document.title, time(run.report.seconds)], () => [
     html("span.brand", "Weir"),
-    html("h1", run.program),
+    subject(run) !== "weir" && html("h1", subject(run)),
     pill(state),
     html("span", time(run.report.seconds)),
     html("span.faint.started", `started ${new Date(run.started * 1000).toLocaleString()}`),

@@ -77,14 +77,16 @@ function operatorTable(operators) {
   return result;
 }
 
-function stageFacts(stage) {
+function stageFacts(stage, place) {
   const { type, codec, zstd_level, partition_bytes, seconds_per_task } = stage.details;
   const spread = ({ median, largest }, format) => `median ${format(median)}, most ${format(largest)}`;
+  const records = type !== "table" && [" of ", html("code", type)];
   const facts = [
+    place && ["Step", [stage.details.step, " ", html("code.faint", place)]],
     ["Tasks", `${exact(stage.tasks)} in ${plural(stage.attempts, "attempt")}`],
     seconds_per_task.largest > 0 && ["Task time", spread(seconds_per_task, time)],
     stage.bytes_in > 0 && ["Input", bytes(stage.bytes_in)],
-    codec && [stage.kind === "cache" ? "Cache" : "Shuffle", [bytes(stage.bytes_out), " of ", html("code", type)]],
+    codec && [stage.kind === "cache" ? "Cache" : "Shuffle", [bytes(stage.bytes_out), records]],
     codec && ["Codec", `${codec}, ${zstd_level === null ? "not compressed" : `zstd level ${zstd_level}`}`],
     partition_bytes.largest > 0 && ["Partitions", `${spread(partition_bytes, bytes)}, in memory`],
   ];
@@ -127,6 +129,7 @@ function showStages({ run }) {
   for (const [number, card] of stageCards) {
     if (!numbers.has(number) && stageCards.delete(number)) card.remove();
   }
+  const places = new Map(run.steps.map(({ step }) => [step.name, step.place]));
   const longest = Math.max(...stages.map((stage) => stage.task_seconds));
   stages.forEach((stage, index) => {
     const card = stageCard(stage.stage);
@@ -140,7 +143,7 @@ function showStages({ run }) {
       if (!card.open) return;
       update(card.lastChild, stage, () => [
         html("div", operatorTable(stage.by_operator)),
-        html("div", stageFacts(stage), heavyKeys(stage)),
+        html("div", stageFacts(stage, places.get(stage.details.step)), heavyKeys(stage)),
       ]);
     };
     card.fillBody();

@@ -20,11 +20,12 @@ namespace {
 constexpr double kColumnWidth = 7.3;
 constexpr size_t kMostCharacters = 44;
 constexpr int kPadding = 12;
-constexpr int kRowHeight = 18;
+constexpr int kRowHeight = 20;
 
 // With no variables, which many programs that show or convert SVG do not know.
 constexpr std::string_view kStyle = R"(<style>
 .page { fill: #fff } .box { fill: #f7f9fb; stroke: #9aa7b5; stroke-width: 1.5 }
+line { stroke: #9aa7b5; opacity: 0.4 }
 path { fill: none; stroke: #9aa7b5; stroke-width: 1.5 }
 text { fill: #17212b } .name { font-weight: bold } .kind, .input, circle { fill: #5f6d7c }
 .product { fill: #1a6fd4 }
@@ -70,6 +71,7 @@ struct Card {
     Add({"name", box.name});
     Add({"kind", box.kind});
     if (!box.status.empty()) Add({"status", box.status});
+    heading_rows = rows.size();
     for (const Plot::Input& input : box.inputs) input_ys.push_back(Add({"input", input.port}));
     for (const auto& [port, product] : box.outputs) {
       const std::string text =
@@ -91,6 +93,7 @@ struct Card {
 
   page::Size size = {.width = 110, .height = kPadding};
   std::vector<Row> rows;
+  size_t heading_rows = 0;
   std::vector<int> input_ys;
   std::vector<int> output_ys;
 };
@@ -113,6 +116,10 @@ void Draw(const Plot::Box& box, const Card& card, const page::DagLayout::Box& at
                         "<rect class=\"box\" width=\"%d\" height=\"%d\" rx=\"7\"%s/>\n",
                         absl::StrReplaceAll(box.status, {{" ", "-"}}), at.x, at.y, Hint(box),
                         at.width, at.height, box.is_side_effect ? " stroke-dasharray=\"5 3\"" : "");
+  if (card.rows.size() > card.heading_rows) {
+    absl::StrAppendFormat(&out, "<line x2=\"%1$d\" y1=\"%2$d\" y2=\"%2$d\"/>\n", at.width,
+                          Card::Middle(card.heading_rows) - kRowHeight / 2);
+  }
   constexpr int kBaseline = 4;
   for (size_t index = 0; index < card.rows.size(); ++index) {
     const Row& row = card.rows[index];
