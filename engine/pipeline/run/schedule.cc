@@ -22,6 +22,8 @@ namespace {
 
 using Result = StepOutcome::Result;
 
+// Lazy tables nest as subqueries do, so a longer chain is cut by a cache.
+constexpr int kMostNestedSteps = 100;
 constexpr const char* kUpToDate = "it is up to date";
 constexpr const char* kNotNeeded = "no step that ran needs it";
 
@@ -53,6 +55,7 @@ class Pass {
     int unsettled = 0;  // Edges into it.
     int missing = 0;    // Edges into it whose value it waits for.
     int readers = 0;    // Edges out of it to steps that may still run.
+    int depth = 0;      // The longest chain of steps with no product that ends in it.
     bool is_wanted = false;
     bool is_over = false;
     std::vector<int> waiting;  // For its values, once for each edge.
@@ -161,7 +164,7 @@ class Pass {
     const bool casts =
         output.contract.has_value() && output.contract->mode == Contract::Mode::kCast;
     if (uses == 0) return is_checked && casts;
-    return uses > 1 && step.kind != "read";
+    return (uses > 1 && step.kind != "read") || steps_[port.step].depth % kMostNestedSteps == 0;
   }
 
   std::string WhyItRuns(int step) const {
@@ -171,6 +174,11 @@ class Pass {
 
   void Start(int step) {
     const Graph::Node& node = wiring_.graph().nodes[step];
+    int deepest = 0;
+    for (const auto& [from, to] : wiring_.into(step)) {
+      if (!wiring_.has_product(from)) deepest = std::max(deepest, steps_[from.step].depth);
+    }
+    steps_[step].depth = deepest + 1;
     Assignment assignment = {.step = step, .purpose = request_.purpose};
     for (size_t input = 0; input < node.sources.size(); ++input) {
       assignment.inputs.emplace(node.step.inputs[input].name, crew_.values.at(node.sources[input]));
