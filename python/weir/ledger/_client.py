@@ -7,7 +7,7 @@ import threading
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from weir.ledger._transport import Answer, LedgerError, Transport
 
@@ -39,7 +39,7 @@ class Report:
         return self.status == "COMPLETE"
 
     @classmethod
-    def _parse(cls, answer: Mapping[str, Any]) -> Self:
+    def _parse(cls, answer: Mapping[str, Any]) -> "Report":
         return cls(**{each.name: answer[each.name] for each in fields(cls)})
 
 
@@ -87,7 +87,7 @@ class Client:
             os.fspath(tls_ca) if tls_ca else None,
         )
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Client":
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -235,7 +235,7 @@ class Batch:
         """Gives back the unanswered records, at no cost in attempts."""
         self._job._call("POST", "/release", **self._query)
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Batch":
         self._done.clear()
         threading.Thread(target=self._keep_renewing, name="weir lease", daemon=True).start()
         return self

@@ -150,7 +150,7 @@ class _Mapper:
     def _explain(self, error: Exception, id: int) -> str:
         self._exceptions += 1
         if self._exceptions >= _HOPELESS and not self._has_succeeded:
-            error.add_note(f"The function raised on each of its first {_HOPELESS} records.")
+            print(f"The function raised on each of its first {_HOPELESS} records.", file=sys.stderr)
             raise error
         if self._exceptions == 1:
             trace = "".join(traceback.format_exception(error))
