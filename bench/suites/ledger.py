@@ -43,7 +43,10 @@ def peak_memory(pid: int) -> int:
 
 
 def measure_job(folder: Path, kind: str, is_ordered: bool) -> dict[str, float]:
-    """The time runs from the workers' start, and so includes the first pass over the input."""
+    """The time runs from the workers' start, and so includes the first pass over the input.
+
+    The ledger's size is that of the database and its log, without results that await their order.
+    """
     with ExitStack() as stack:
         command = [str(binary(WEIR)), "ledger", f"--root={folder}", "--listen=127.0.0.1:0"]
         server = stack.enter_context(started(command, subprocess.PIPE))

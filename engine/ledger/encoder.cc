@@ -130,6 +130,11 @@ class CsvEncoder {
 
   absl::StatusOr<std::string> Encode(absl::Span<const Result> results, std::string& columns) {
     WEIR_RETURN_IF_ERROR(SettleNames(results, columns));
+    if (!names_.empty() && !spec_.id_key.empty() && names_[0] != spec_.id_key) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the output's first column is ", names_[0], ", and not the job's id_key ",
+                       spec_.id_key, "; start the job with another output, or with overwrite"));
+    }
     for (size_t i = 0; i < names_.size(); ++i) positions_[names_[i]] = i;
     for (const Result& result : results) {
       WEIR_ASSIGN_OR_RETURN(const Cells row, CellsOf(result));
@@ -164,7 +169,10 @@ class CsvEncoder {
       }
       if (names_.size() > kMaxColumns) return Misfit(result.id, "makes over 10,000 columns");
     }
-    if (!names_.empty() && !spec_.id_key.empty()) names_.insert(names_.begin(), spec_.id_key);
+    if (!names_.empty() && !spec_.id_key.empty()) {
+      std::erase(names_, spec_.id_key);
+      names_.insert(names_.begin(), spec_.id_key);
+    }
     columns = NamesInJson(names_);
     return absl::OkStatus();
   }

@@ -34,10 +34,11 @@ absl::Status CheckStart(std::string_view block, std::string_view name) {
     return absl::OkStatus();
   }));
   if (balance >= 0 || first[0] != kUnreadable) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      name, " does not have one JSON value on each line (", first.substr(1),
-      "). For an array or for indented objects, name the reader json; for text that is not UTF-8, "
-      "give reader_options such as {\"encoding\": \"utf-16\"}"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(name, " does not have one JSON value on each line (", first.substr(1),
+                   "). Lines end in LF or CRLF. For an array or for indented objects, name the "
+                   "reader json; for text that is not UTF-8, "
+                   "give reader_options such as {\"encoding\": \"utf-16\"}"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -25,9 +26,16 @@ constexpr int64_t kMaxBatch = 100'000;
 constexpr int64_t kMaxNumber = std::numeric_limits<int64_t>::max();
 
 // As FastAPI does for a request of the wrong shape, this gives 422.
-absl::Status Malformed(std::string_view message) { return absl::OutOfRangeError(message); }
+constexpr std::string_view kMalformed = "weir.ledger.malformed";
+
+absl::Status Malformed(std::string_view message) {
+  absl::Status status = absl::InvalidArgumentError(message);
+  status.SetPayload(kMalformed, absl::Cord());
+  return status;
+}
 
 int HttpStatus(const absl::Status& status) {
+  if (status.GetPayload(kMalformed).has_value()) return 422;
   switch (status.code()) {
     case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kNotFound:
@@ -36,9 +44,8 @@ int HttpStatus(const absl::Status& status) {
       return 403;
     case absl::StatusCode::kFailedPrecondition:
     case absl::StatusCode::kDataLoss:
-      return 409;
     case absl::StatusCode::kOutOfRange:
-      return 422;
+      return 409;
     case absl::StatusCode::kResourceExhausted:
       return 507;
     default:

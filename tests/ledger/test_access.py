@@ -78,21 +78,20 @@ def test_links_inside_the_root_work_and_a_pipe_is_refused(server):
     assert server.written("data/out.jsonl") == [0, 1]
 
 
-def test_a_folder_that_turns_into_a_link_leads_nowhere(server, tmp_path):
+def test_a_link_that_changes_meanwhile_leads_nowhere(server, tmp_path):
     outside = tmp_path / "outside"
     outside.mkdir()
     (outside / "in.jsonl").write_text('"secret"\n')
     (server / "real").mkdir()
     server.numbers(1, "real/in.jsonl")
-    (server / "link").symlink_to("../outside")
+    (server / "folder").symlink_to("real")
     done = threading.Event()
 
     def swap():
         while not done.is_set():
-            for name in ("real", "link"):
-                (server / name).rename(server / "folder")
-                os.sched_yield()
-                (server / "folder").rename(server / name)
+            for target in ("../outside", "real"):
+                (server / "next").symlink_to(target)
+                (server / "next").rename(server / "folder")
 
     swapper = threading.Thread(target=swap)
     swapper.start()

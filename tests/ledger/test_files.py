@@ -198,7 +198,7 @@ def test_a_write_that_fails_is_undone_and_can_be_repeated(unstarted):
     server.job(2)
     ok(server.receive(ok(server.serve())[:1]))
     large = [[1, {"n": 1, "text": "x" * (2 << 20)}]]
-    assert "File too large" in refusal(server.receive(large), 503)
+    assert "File too large" in refusal(server.receive(large), 409)
     assert server.written() == [0]
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     ok(server.receive(large))
