@@ -23,7 +23,9 @@ def explain(error: BaseException) -> str:
     # Any other fault with no frame of the step's is Weir's own, and keeps its frames.
     if frames or isinstance(error, SyntaxError | ImportError):
         report.stack[:] = frames
-    text = "".join(report.format()).strip()
+    text = "".join(report.format()).rstrip()
+    if "\n" in text:
+        text = f"it raised {type(error).__name__}\n{text}"
     if missing := _missing(error):
         text += (
             f"\n{missing} is neither a file of the pipeline nor a package of {sys.executable} on "

@@ -156,22 +156,27 @@ def test_partitions_run_in_a_warm_child_of_each_executor(project, add_worker):
     project.write(
         "steps.py",
         """
-        import os
+        import os, time
         import pyarrow as pa
 
-        def where(rows: pa.Table):
+        def where(rows: pa.Table, meeting):
+            open(f"{meeting}/{os.getpid()}", "w").close()
+            while len(os.listdir(meeting)) < 2:
+                time.sleep(0.01)
             worker = open(f"/proc/{os.getppid()}/stat").read().split()[3]
             return pa.table({"worker": [worker], "child": [os.getpid()]})
         """,
     )
     project.pipeline(
         """
+        params: {meeting: none}
         steps:
           rows: {sql: "SELECT range AS k FROM range(300)"}
           where: {python: steps.where, partition_by: k, product: where.csv}
         """
     )
-    project.run()
+    (project / "meeting").mkdir()
+    project.run(f"--param=meeting={project / 'meeting'}")
     places = list(csv.DictReader(project.read("where.csv").splitlines()))
     assert len(places) == 300
     assert {int(place["worker"]) for place in places} == {w.process.pid for w in workers}

@@ -72,6 +72,33 @@ def test_a_crash_names_the_signal_and_keeps_the_last_product(anywhere):
     assert anywhere.read("out.txt") == "intact"
 
 
+def test_a_crash_after_some_rows_neither_loses_nor_repeats_any(anywhere):
+    anywhere.write(
+        "relay.py",
+        """
+        import os
+        from weir import PortType
+
+        mark = module.config().parameters["mark"]
+        for chunk in module.input("rows").chunks(PortType.pyarrow):
+            module.output().write(chunk)
+            if not os.path.exists(mark):
+                open(mark, "w").close()
+                os.abort()
+        """,
+    )
+    total = "SELECT count(*) AS n, count(DISTINCT k) AS keys FROM relay"
+    steps = {
+        "rows": {"sql": "SELECT range AS k FROM range(1000000)"},
+        "relay": {"python": "relay.py", "params": {"mark": str(anywhere / "crashed")}},
+        "total": {"sql": total, "product": "total.csv"},
+    }
+    anywhere.pipeline({"steps": steps})
+    anywhere.run()
+    assert (anywhere / "crashed").exists()
+    assert anywhere.read("total.csv") == "n,keys\n1000000,1000000\n"
+
+
 @pytest.mark.parametrize(
     ("name", "options", "words"),
     [
