@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.namespace import Namespace
-from tests.install.projects import check_word_count, run_example, sample
+from tests.install.projects import TOTALS, check_word_count, run_example, sample
 
 pytestmark = pytest.mark.full
 
@@ -86,6 +86,17 @@ def test_a_job_compiles_against_the_conda_package(conda, elsewhere, tmp_path, sc
     environment = {"PATH": f"{conda}/bin:{os.defpath}", "CONDA_PREFIX": str(conda)}
     subprocess.run([*elsewhere(tmp_path), "sh", "-c", script], env=environment, check=True)
     check_word_count([*elsewhere(tmp_path), tmp_path / "job"], tmp_path)
+
+
+def test_a_program_gets_all_of_weirs_commands_from_the_conda_package(conda, elsewhere, tmp_path):
+    (tmp_path / "mine.cc").write_text(
+        "#include <weir/pipeline.h>\n"
+        "int main(int argc, char** argv) { return weir::cli::Main(argc, argv); }\n"
+    )
+    script = "c++ mine.cc $(pkg-config --cflags --libs weir) -o mine && ./mine init && ./mine run"
+    environment = {"PATH": f"{conda}/bin:{os.defpath}"}
+    subprocess.run([*elsewhere(tmp_path), "sh", "-c", script], env=environment, check=True)
+    assert (tmp_path / "out/totals.csv").read_text() == TOTALS
 
 
 def test_the_wheel_holds_the_whole_python_package(packages, tmp_path):
