@@ -1,6 +1,8 @@
 #include "engine/ledger/database.h"
 
+#include <fcntl.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <utility>
 
@@ -50,7 +52,16 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::string& path
     WEIR_RETURN_IF_ERROR(
         run(absl::StrCat("BEGIN;", schema, "PRAGMA user_version = ", version, "; COMMIT")));
   }
+  WEIR_ASSIGN_OR_RETURN(database->log_, File::Open(path + "-wal", O_RDWR));
   return database;
+}
+
+// After a failure, the kernel may call the next sync a success and still not have written.
+absl::Status Database::Sync() {
+  if (fdatasync(log_.descriptor()) != 0) has_failed_sync_ = true;
+  if (!has_failed_sync_) return absl::OkStatus();
+  return absl::UnavailableError(
+      absl::StrCat("cannot sync ", log_.path(), "; check the disk, and restart the ledger"));
 }
 
 Database::~Database() {

@@ -2,6 +2,7 @@
 
 // A thin layer over SQLite.
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -15,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
+#include "engine/io/file.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -31,6 +33,9 @@ class Database {
                                                         const char* schema);
   ~Database();
 
+  // Makes all commits so far kSynced, without keeping transactions waiting.
+  absl::Status Sync();
+
  private:
   friend class Transaction;
 
@@ -38,6 +43,8 @@ class Database {
   absl::Status Failure() const;
 
   std::string path_;
+  File log_;
+  std::atomic<bool> has_failed_sync_ = false;
   absl::Mutex mutex_;
   sqlite3* connection_ = nullptr;
   absl::flat_hash_map<std::string, sqlite3_stmt*> statements_;

@@ -163,7 +163,7 @@ absl::Status Job::Release(std::string_view lease) {
 }
 
 absl::Status Job::Receive(Delivery delivery) {
-  const absl::MutexLock lock(mutex_);
+  absl::ReleasableMutexLock lock(mutex_);
   WEIR_RETURN_IF_ERROR(Enter());
   if (!output_) {
     return absl::InvalidArgumentError(absl::StrCat(
@@ -174,7 +174,9 @@ absl::Status Job::Receive(Delivery delivery) {
                               : ReceiveUnserved(std::move(delivery)));
   // The results are safe whether or not the output can be finished. The report tells of that.
   Settle().IgnoreError();
-  return absl::OkStatus();
+  // Others go on meanwhile. A repeat syncs too, since the first delivery may still be here.
+  lock.Release();
+  return site_.database->Sync();
 }
 
 absl::Status Job::ReceiveServed(Delivery delivery) {

@@ -79,8 +79,8 @@ absl::StatusOr<File> JobOutput::Open() {
 
 absl::Status JobOutput::Check() { return Open().status(); }
 
-absl::Status JobOutput::Commit(const std::string& columns, Entry entry) {
-  Book book(*site_.database, charter_.id, Durability::kSynced);
+absl::Status JobOutput::Commit(const std::string& columns, Entry entry, Durability durability) {
+  Book book(*site_.database, charter_.id, durability);
   Progress progress = progress_;
   entry(book, progress);
   book.Save(progress);
@@ -116,11 +116,12 @@ absl::Status JobOutput::Add(absl::Span<const Result> results, Entry entry) {
     const std::string lines = JournalLines(results);
     WEIR_RETURN_IF_ERROR(journal.Write(lines));
     WEIR_RETURN_IF_ERROR(Sync(journal));
-    return Commit(columns, [&](Book& book, Progress& progress) {
+    const auto with_length = [&](Book& book, Progress& progress) {
       progress.journal_size += std::ssize(lines);
       progress.is_assembled = false;
       entry(book, progress);
-    });
+    };
+    return Commit(columns, with_length, Durability::kWritten);
   }
 
   if (!progress_.is_writing) {
@@ -133,10 +134,11 @@ absl::Status JobOutput::Add(absl::Span<const Result> results, Entry entry) {
   };
   WEIR_RETURN_IF_ERROR(Append(file, bytes));
   WEIR_ASSIGN_OR_RETURN(const Mark mark, SyncedMark(file));
-  WEIR_RETURN_IF_ERROR(Commit(columns, [&](Book& book, Progress& progress) {
+  const auto with_mark = [&](Book& book, Progress& progress) {
     progress.output = mark;
     entry(book, progress);
-  }));
+  };
+  WEIR_RETURN_IF_ERROR(Commit(columns, with_mark, Durability::kWritten));
   may_have_tail_ = false;
   return absl::OkStatus();
 }

@@ -30,7 +30,7 @@ class JobOutput {
   // FailedPrecondition if the file is not as the job left it.
   absl::Status Check();
 
-  // Stores `results` and makes `entry`, durably, or does neither.
+  // Stores `results` and makes `entry`, or does neither. Sync the database before acknowledging.
   absl::Status Add(absl::Span<const Result> results, Entry entry);
 
   // Writes a deferred output from the journal, in place of any earlier version.
@@ -44,7 +44,8 @@ class JobOutput {
 
  private:
   absl::StatusOr<File> Open();
-  absl::Status Commit(const std::string& columns, Entry entry);
+  absl::Status Commit(const std::string& columns, Entry entry,
+                      Durability durability = Durability::kSynced);
   absl::Status Append(File& file, std::string_view bytes) const;
   absl::Status WriteJournalTo(File& file);
 
