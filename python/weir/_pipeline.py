@@ -38,7 +38,7 @@ class Pipeline:
     ) -> None:
         self.params = dict(params or {})
         self._folder = os.path.realpath(folder)
-        self._state = os.fspath(state or "")
+        self._state = os.fspath(state or os.environ.get("WEIR_STATE", ""))
         if self._state and "://" not in self._state:
             self._state = os.path.abspath(self._state)
         self._top = (

@@ -37,6 +37,8 @@ def configure(**flags: Any) -> None:
     `registration_required=True` or `python=PATH`. `binary=PATH` names the `weir` program.
     """
     global _flags
+    if flags.keys() & {"param", "params", "state"}:
+        raise WeirError("params and state belong to one pipeline; give them to weir.Pipeline()")
     _flags = {name: value for name, value in flags.items() if value is not None}
 
 

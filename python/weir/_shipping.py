@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import functools
+import os
 import sys
 import threading
 import types
@@ -16,6 +17,9 @@ from weir._digest import Digester, is_global
 from weir._errors import WeirError
 
 _lock = threading.Lock()  # cloudpickle has one list of the modules that go by value.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 
 
 def settings(step: str, functions: dict[str, Callable[..., Any]]) -> dict[str, Any]:

@@ -195,6 +195,16 @@ def test_a_wrong_flag_is_named():
         one()
 
 
+def test_the_state_is_where_weir_run_would_keep_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("WEIR_STATE", str(tmp_path / "kept"))
+    pipeline = weir.Pipeline(folder=tmp_path)
+    pipeline.add_sql("n", "SELECT 1 AS n", product="n.csv")
+    pipeline.run()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "n.csv"]
+    with pytest.raises(WeirError, match="belong to one pipeline"):
+        weir.configure(state=tmp_path)
+
+
 def test_the_verb_is_not_for_a_shell():
     done = subprocess.run([WEIR, "session"], stdin=subprocess.DEVNULL, capture_output=True)
     assert (done.returncode, b"import weir" in done.stderr) == (2, True)
