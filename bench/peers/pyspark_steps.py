@@ -1,7 +1,7 @@
 """Times a function of pandas_steps.py in PySpark, after a small run that warms it up.
 
-Usage: pyspark_steps.py FUNCTION NEW_COLUMN KEY CONDITION REPEATS OUTPUT WARM_UP_INPUT INPUT. With an
-empty KEY it uses mapInPandas, and otherwise applyInPandas. Prints a line of JSON for each run.
+Usage: pyspark_steps.py FUNCTION NEW_COLUMN KEY CONDITION REPEATS OUTPUT WARM_UP_INPUT INPUT. With
+an empty KEY it uses mapInPandas, and otherwise applyInPandas. Prints a line of JSON for each run.
 """
 
 import importlib

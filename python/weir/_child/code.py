@@ -19,7 +19,7 @@ class Code:
         self.is_script = "script" in definition
         self.held: dict[str, Any] = {}  # Inputs that the next call may have again.
         self.caller: Any = None
-        self._modules = modules
+        self.modules = modules
         self._compiled: tuple[object, CodeType] | None = None
 
     @cached_property
@@ -37,7 +37,7 @@ class Code:
         return self._load("unserializer", "unserializer_pickle")
 
     def script(self) -> CodeType:
-        source = self._modules.offered[self.definition["script"]]
+        source = self.modules.offered[self.definition["script"]]
         if self._compiled is None or self._compiled[0] != source:
             self._compiled = source, source.compile()
         return self._compiled[1]

@@ -10,6 +10,7 @@ from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
 from weir import _objects, _tables, io
+from weir._child import pickles
 from weir._child.channel import Channel
 from weir._child.code import Code
 from weir._child.inputs import CHUNK_BYTES, in_chunks
@@ -134,3 +135,6 @@ class Output:
         with path.open("rb") as file:
             for _ in range(0, path.stat().st_size or 1, CHUNK_BYTES):
                 self._channel.send("file", self._name, name, [file.read(CHUNK_BYTES)])
+        self._channel.send(
+            "file", self._name, name, [pickles.trailer(path, self._code.modules.offered)]
+        )

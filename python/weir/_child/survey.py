@@ -43,7 +43,7 @@ class Survey:
         self._modules = modules
         self._packages = Packages()
         self._locate = cache(self._find)
-        self.parse = cache(_parse)
+        self.parse = cache(lambda name, path: parse(Source.read(name, path)))
 
     def reach(self, names: Iterable[str], script: Parsed | None) -> Reach:
         """All that importing `names` and running `script` can import, inside functions too."""
@@ -98,8 +98,8 @@ class Survey:
         return None
 
 
-def _parse(name: str, path: str) -> Parsed:
-    source = Source.read(name, path)
+def parse(source: Source) -> Parsed:
+    name, path, _ = source
     try:
         tree = ast.parse(source.text or "", path)
     except (SyntaxError, ValueError):  # An import reports it, if the step ever makes one.

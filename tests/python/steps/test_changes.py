@@ -64,6 +64,31 @@ def test_code_packages_and_params_rerun_a_step_but_comments_do_not(project, tmp_
     assert moved.run("--param=scale=5") == set()
 
 
+def test_a_changed_method_reruns_the_steps_that_take_the_object(project):
+    make = """
+        import rates
+        class Model:
+            def rate(self): return rates.RATE
+        def make(): return Model()
+        """
+    project.write("make.py", make)
+    project.write("rates.py", "RATE = 1\n")
+    project.write("use.py", "def use(make): return make.rate()\n")
+    project.pipeline(
+        """
+        steps:
+          make: {python: make.make, product: model.pkl}
+          use: {python: use.use, product: rate.json}
+        """
+    )
+    project.run()
+    project.write("rates.py", "RATE = 2\n")
+    assert (project.run(), project.read("rate.json")) == ({"make", "use"}, "2\n")
+    project.write("make.py", make + "# A comment.\n")
+    assert project.run("--force", "make") == {"make"}
+    assert project.run() == set()
+
+
 def test_a_signature_that_changes_without_its_code_is_noticed(project):
     project.write(
         "steps.py",
