@@ -91,7 +91,7 @@ def _labelled(array: Any) -> Any:
     inner = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
     if not isinstance(inner, pd.PeriodDtype | pd.IntervalDtype):
         return array
-    categories = pd.Categorical(array)
+    categories: Any = pd.Categorical(array)
     return categories.rename_categories(categories.categories.astype(str))
 
 

@@ -7,10 +7,10 @@ from contextlib import closing
 import pandas as pd
 import pyarrow as pa
 import pytest
-from tests.serve.server import Site
 
 import weir
 from tests.python.api.scripts import run_script
+from tests.serve.server import Site
 from weir import WeirError
 
 
