@@ -88,7 +88,8 @@ absl::Status Check(Context& context, const Checks& checks, const Value& value) {
 
 absl::Status RunChecks(Context& context, const Step& step, const OutputPort& port,
                        const Value& value) {
-  if (port.checks.empty()) return absl::OkStatus();
+  const auto* stored = std::get_if<Stored>(&value);
+  if (port.checks.empty() || (stored != nullptr && stored->is_checked)) return absl::OkStatus();
   return Annotate(Check(context, port.checks, value), NameOf(step, port));
 }
 

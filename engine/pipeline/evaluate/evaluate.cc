@@ -54,6 +54,29 @@ absl::Status CheckPorts(const Step& step, const Values& values) {
                                                  list(ports)));
 }
 
+absl::Status ReadOwnWay(const Graph::Node& node, Call& call) {
+  for (const InputPort& port : node.step.inputs) {
+    const auto input = call.inputs.find(port.name);
+    if (!port.contract.has_value() || input == call.inputs.end()) continue;
+    if (const auto* stored = std::get_if<Stored>(&input->second)) {
+      WEIR_ASSIGN_OR_RETURN(input->second, node.logic->ReadTable(call, port.name, *stored));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Value> StoreOwnWay(const Graph::Node& node, const Call& call, const OutputPort& port,
+                                  const Value& value) {
+  const bool is_table = std::holds_alternative<Table>(value) || std::holds_alternative<Rows>(value);
+  if (!is_table || !call.staged.contains(port.name)) return value;
+  WEIR_ASSIGN_OR_RETURN(Value result, node.logic->StoreTable(call, port.name, value));
+  if (auto* stored = std::get_if<Stored>(&result)) {
+    WEIR_RETURN_IF_ERROR(RunChecks(call.context, node.step, port, value));
+    stored->is_checked = true;
+  }
+  return result;
+}
+
 }  // namespace
 
 std::string NameOf(const Step& step, const OutputPort& port) {
@@ -81,6 +104,7 @@ absl::Status ConformInputs(const Step& step, Call& call) {
 
 absl::StatusOr<std::vector<Value>> Evaluate(const Graph::Node& node, Call call) {
   const Step& step = node.step;
+  if (const absl::Status read = ReadOwnWay(node, call); !read.ok()) return InStep(step, read);
   WEIR_RETURN_IF_ERROR(ConformInputs(step, call));
   const absl::StatusOr<Values> values = node.logic->Run(call);
   if (!values.ok()) return InStep(step, values.status());
@@ -96,6 +120,7 @@ absl::StatusOr<std::vector<Value>> Evaluate(const Graph::Node& node, Call call) 
         is_written && port.contract.has_value() && !IsKnownToMeet(value, *port.contract)
             ? ConformWritten(call.context, *stored, *port.contract, NameOf(step, port))
             : Conform(call.context, value, port.contract, NameOf(step, port));
+    if (output.ok()) output = StoreOwnWay(node, call, port, *output);
     if (!output.ok()) return InStep(step, output.status());
     outputs.push_back(*std::move(output));
   }

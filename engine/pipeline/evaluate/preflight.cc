@@ -76,7 +76,14 @@ class Rehearsal {
   absl::Status GatherInputs(const Graph::Node& node, Call& call) const {
     for (size_t i = 0; i < node.sources.size(); ++i) {
       const auto source = known_.find(node.sources[i]);
-      if (source != known_.end()) call.inputs.emplace(node.step.inputs[i].name, source->second);
+      if (source == known_.end()) continue;
+      // A step's own serializer may have written it, for this step's own to read.
+      const auto* stored = std::get_if<Stored>(&source->second);
+      if (stored != nullptr && !node.logic->is_lazy() &&
+          (stored->product.by_fallback || !graph_.nodes[source->first.step].logic->is_lazy())) {
+        continue;
+      }
+      call.inputs.emplace(node.step.inputs[i].name, source->second);
     }
     WEIR_RETURN_IF_ERROR(ConformInputs(node.step, call));
     for (const InputPort& port : node.step.inputs) {

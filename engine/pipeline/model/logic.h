@@ -78,6 +78,18 @@ class Logic {
   // Returns a value for each output port. A step that has written a port's staged product itself
   // returns it as Stored; the caller stores any other value.
   virtual absl::StatusOr<Values> Run(const Call& call) const = 0;
+
+  // For a kind with serializers of its own, so that contracts and checks see tables. The first
+  // reads a product that the engine cannot, and the second writes a port's staged product if the
+  // engine must not. Otherwise each returns the value as it is.
+  virtual absl::StatusOr<Value> ReadTable(const Call& /*call*/, const std::string& /*input*/,
+                                          const Stored& stored) const {
+    return stored;
+  }
+  virtual absl::StatusOr<Value> StoreTable(const Call& /*call*/, const std::string& /*output*/,
+                                           const Value& table) const {
+    return table;
+  }
 };
 
 // What the command line says of how steps run.

@@ -32,6 +32,7 @@ struct Stored {
   SchemaRef schema;
   // It is as a step of this pipeline left it. Only then may it be unpickled unasked.
   bool is_own = false;
+  bool is_checked = false;  // Its port's checks have passed, on the table that was written.
 };
 
 using Value = std::variant<Table, Rows, Object, Stored>;

@@ -133,10 +133,20 @@ absl::Status Arguments::AddValue(const std::string& name, const Value& value) {
 
 Param Arguments::Outputs(Mode mode) const {
   Param outputs = Param::Map();
+  if (mode == Mode::kLoad) {
+    for (const std::string& name : inputs_.keys()) {
+      outputs.Set(name, Param::Map({"is_table"}, {true}));
+    }
+    return outputs;
+  }
   for (const OutputPort& port : call_.step.outputs) {
     if (mode == Mode::kStore && inputs_.Find(port.name) == nullptr) continue;
-    Param output = Param::Map({"is_table"}, {port.contract.has_value() || !port.checks.empty()});
-    if (port.product.has_value()) {
+    // Such a table goes to the engine first, whoever stores it.
+    const bool is_table =
+        mode != Mode::kStore &&
+        (mode != Mode::kWhole || port.contract.has_value() || !port.checks.empty());
+    Param output = Param::Map({"is_table"}, {is_table});
+    if (port.product.has_value() && !is_table) {
       output.Set("product", port.product->path);
       output.Set("has_format", recipe_.HasFormat(*port.product));
       output.Set("is_staged", call_.staged.contains(port.name));
@@ -147,7 +157,7 @@ Param Arguments::Outputs(Mode mode) const {
 }
 
 python::Call Arguments::Finish(Mode mode, const std::string& split, bool in_job) && {
-  constexpr const char* kModes[] = {"whole", "chunks", "keys", "store"};
+  constexpr const char* kModes[] = {"whole", "chunks", "keys", "store", "load"};
   const Options& options = call_.context.options();
   Param arguments = Param::Map();
   arguments.Set("step", call_.step.name);
@@ -164,7 +174,9 @@ python::Call Arguments::Finish(Mode mode, const std::string& split, bool in_job)
   python::Call call = recipe_.code->NewCall("call", std::move(arguments));
   call.attachments.merge(attachments_);
   for (const OutputPort& port : call_.step.outputs) {
-    if (port.contract.has_value()) call.declared[port.name] = ColumnsOf(*port.contract);
+    if (port.contract.has_value() && !OnlyConverts(mode)) {
+      call.declared[port.name] = ColumnsOf(*port.contract);
+    }
   }
   return call;
 }

@@ -28,7 +28,9 @@ class Arguments {
     kChunks,  // A call for each chunk of the input that is streamed, whose results are tables.
     kKeys,    // The same for each key.
     kStore,   // The serializer alone, for each input and the output of its name.
+    kLoad,  // The unserializer alone. An input that proves to be a table is an output of its name.
   };
+  static bool OnlyConverts(Mode mode) { return mode >= Mode::kStore; }
 
   // All must outlive this.
   Arguments(const Recipe& recipe, StepMemory& memory, const Call& call)
@@ -36,6 +38,7 @@ class Arguments {
 
   // Those that the code takes, in the order of its parameters.
   absl::StatusOr<Inputs> TakeInputs() const;
+  absl::StatusOr<Value> Take(const std::string& name, const Stored& stored) const;
   // Otherwise the step's serializer, or pickle, must have the whole table.
   absl::StatusOr<bool> EngineWrites(const Product& product) const;
 
@@ -49,7 +52,6 @@ class Arguments {
   python::Call Finish(Mode mode, const std::string& split, bool in_job = false) &&;
 
  private:
-  absl::StatusOr<Value> Take(const std::string& name, const Stored& stored) const;
   absl::StatusOr<bool> Route(const Product& product, Param question) const;
   Param Outputs(Mode mode) const;
 

@@ -37,6 +37,16 @@ class PythonLogic final : public Logic {
     return RunPythonStep(recipe_, memory_, call);
   }
 
+  absl::StatusOr<Value> ReadTable(const Call& call, const std::string& input,
+                                  const Stored& stored) const override {
+    return UnserializeTable(recipe_, memory_, call, input, stored);
+  }
+
+  absl::StatusOr<Value> StoreTable(const Call& call, const std::string& output,
+                                   const Value& table) const override {
+    return SerializeTable(recipe_, memory_, call, output, table);
+  }
+
  private:
   const Signature signature_;
   const Recipe recipe_;

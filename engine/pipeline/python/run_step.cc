@@ -67,20 +67,38 @@ class StepRun {
 
   absl::StatusOr<Values> Run() const {
     WEIR_ASSIGN_OR_RETURN(Inputs inputs, NewArguments().TakeInputs());
-    if (!recipe_.is_partitioned) return RunWhole(Mode::kWhole, inputs);
+    return recipe_.is_partitioned ? RunPartitioned(std::move(inputs))
+                                  : RunWhole(Mode::kWhole, inputs);
+  }
 
-    WEIR_ASSIGN_OR_RETURN(Values values, RunPartitioned(std::move(inputs)));
-    for (const auto& [port, product] : call_.staged) {
-      WEIR_ASSIGN_OR_RETURN(const bool engine_writes, NewArguments().EngineWrites(product));
-      if (engine_writes || !values.contains(port)) continue;
-      WEIR_ASSIGN_OR_RETURN(Values stored, RunWhole(Mode::kStore, {{port, values.at(port)}}));
-      values.at(port) = std::move(stored.at(port));
-    }
-    return values;
+  absl::StatusOr<Value> Unserialize(const std::string& input, const Stored& stored) const {
+    WEIR_ASSIGN_OR_RETURN(const Value taken, NewArguments().Take(input, stored));
+    // The engine does better with the product itself, as it reads text by the contract's types.
+    if (std::holds_alternative<Table>(taken)) return stored;
+    return TableIfAny(input, taken);
+  }
+
+  absl::StatusOr<Value> Serialize(const std::string& output, const Value& table) const {
+    WEIR_ASSIGN_OR_RETURN(const bool engine_writes,
+                          NewArguments().EngineWrites(call_.staged.at(output)));
+    if (engine_writes) return table;
+    WEIR_ASSIGN_OR_RETURN(const Values stored, RunWhole(Mode::kStore, {{output, table}}));
+    return stored.at(output);
   }
 
  private:
   Arguments NewArguments() const { return {recipe_, memory_, call_}; }
+
+  // The table in a file that only Python can read. Any other value stays as it is.
+  absl::StatusOr<Value> TableIfAny(const std::string& input, const Value& value) const {
+    const auto* object = std::get_if<Object>(&value);
+    if (IsTable(value) || (object != nullptr && object->product.empty())) return value;
+    const auto load = [&]() -> absl::StatusOr<Value> {
+      WEIR_ASSIGN_OR_RETURN(const Values tables, RunWhole(Mode::kLoad, {{input, value}}));
+      return tables.contains(input) ? tables.at(input) : value;
+    };
+    return context_.options().in_memory ? memory_.Loaded(input, load) : load();
+  }
 
   absl::StatusOr<Values> RunWhole(Mode mode, const Inputs& inputs) const {
     if (context_.options().in_memory || call_.step.outputs.empty()) {
@@ -91,7 +109,11 @@ class StepRun {
   }
 
   absl::StatusOr<Values> RunPartitioned(Inputs inputs) const {
-    const auto split = std::ranges::find_if(inputs, IsTable, &Inputs::value_type::second);
+    auto split = inputs.begin();
+    for (; split != inputs.end(); ++split) {
+      WEIR_ASSIGN_OR_RETURN(split->second, TableIfAny(split->first, split->second));
+      if (IsTable(split->second)) break;
+    }
     if (split == inputs.end()) {
       return absl::InvalidArgumentError("it is partitioned, but none of its inputs is a table");
     }
@@ -203,7 +225,7 @@ class StepRun {
       }
     }
     for (const OutputPort& port : call_.step.outputs) {
-      if (mode == Mode::kStore || values.contains(port.name)) continue;
+      if (Arguments::OnlyConverts(mode) || values.contains(port.name)) continue;
       return absl::FailedPreconditionError(absl::StrCat(
           "it gave no columns for ", port.name == kOnlyPort ? "its output" : "output " + port.name,
           "; give a table, if only an empty one, or declare a `schema`"));
@@ -221,6 +243,16 @@ class StepRun {
 
 absl::StatusOr<Values> RunPythonStep(const Recipe& recipe, StepMemory& memory, const Call& call) {
   return StepRun(recipe, memory, call).Run();
+}
+
+absl::StatusOr<Value> UnserializeTable(const Recipe& recipe, StepMemory& memory, const Call& call,
+                                       const std::string& input, const Stored& stored) {
+  return StepRun(recipe, memory, call).Unserialize(input, stored);
+}
+
+absl::StatusOr<Value> SerializeTable(const Recipe& recipe, StepMemory& memory, const Call& call,
+                                     const std::string& output, const Value& table) {
+  return StepRun(recipe, memory, call).Serialize(output, table);
 }
 
 }  // namespace weir::pipeline

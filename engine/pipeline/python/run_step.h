@@ -11,4 +11,10 @@ namespace weir::pipeline {
 // context is in memory.
 absl::StatusOr<Values> RunPythonStep(const Recipe& recipe, StepMemory& memory, const Call& call);
 
+// As in Logic.
+absl::StatusOr<Value> UnserializeTable(const Recipe& recipe, StepMemory& memory, const Call& call,
+                                       const std::string& input, const Stored& stored);
+absl::StatusOr<Value> SerializeTable(const Recipe& recipe, StepMemory& memory, const Call& call,
+                                     const std::string& output, const Value& table);
+
 }  // namespace weir::pipeline

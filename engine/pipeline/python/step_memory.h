@@ -25,7 +25,7 @@ class StepMemory {
                               absl::FunctionRef<absl::StatusOr<bool>()> ask);
 
  private:
-  std::mutex mu_;
+  std::recursive_mutex mu_;  // Loading a value may need a token.
   std::map<std::string, std::pair<std::weak_ptr<const void>, std::string>> tokens_;
   std::map<std::string, Value> loaded_;
   std::map<std::string, bool> answers_;

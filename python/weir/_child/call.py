@@ -21,10 +21,9 @@ def answer(host: Host, request: dict[str, Any]) -> None:
     outputs = {
         n: Output(n, host.channel, code, request, inputs.schemas) for n in request["outputs"]
     }
-    run = _store if request["mode"] == "store" else _run_script if code.is_script else _run_function
+    run = {"store": _store, "load": _load}.get(request["mode"])
+    run = run or (_run_script if code.is_script else _run_function)
     run(code, request, inputs, outputs)
-    for output in outputs.values():
-        output.close()
 
 
 def _check_interface(code: Code, host: Host, expected: str) -> None:
@@ -42,6 +41,12 @@ def _store(code: Code, request: dict[str, Any], inputs: Inputs, outputs: dict[st
     for name, output in outputs.items():
         hint = hints.get(name) or hints.get("output") or _hints.Hint()
         output.put(inputs.open(name).value(hint.kind))
+
+
+def _load(code: Code, request: dict[str, Any], inputs: Inputs, outputs: dict[str, Output]) -> None:
+    for name, output in outputs.items():
+        if _tables.is_table(value := inputs.open(name).value(None)):
+            output.append(value)
 
 
 def _run_script(

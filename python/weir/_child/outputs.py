@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import os
 import tempfile
 from pathlib import Path
@@ -15,7 +14,6 @@ from weir._child.channel import Channel
 from weir._child.code import Code
 from weir._child.inputs import CHUNK_BYTES, in_chunks
 from weir._errors import WeirError
-from weir._hints import TableKind, kind_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -43,27 +41,22 @@ class Output:
         self._code = code
         self._schemas = schemas
         self._registration_required: bool = request["registration_required"]
-        self._is_partitioned = request["mode"] in ("chunks", "keys")
         port = request["outputs"][name]
         self._is_table: bool = port["is_table"]
-        # A part of a table always goes to the engine.
-        self._product: str | None = None if self._is_partitioned else port.get("product")
+        self._product: str | None = port.get("product")
         self._has_format: bool = port.get("has_format", False)
         self._is_staged = self._product is not None and port["is_staged"]
-        self._kept: list[pa.Table] = []  # For a serializer, which takes the whole table.
-        self._kind: TableKind | None = None
 
     def takes_as_table(self, value: object) -> bool:
         if _tables.is_table(value):
             return True
-        if self._is_partitioned or self._is_table:
+        if self._is_table:
             return _tables.is_table_like(value)
         return self._engine_writes(value)
 
     def to_arrow(self, value: object) -> pa.Table:
         import pyarrow as pa
 
-        self._kind = self._kind or kind_of(type(value))
         schemas = self._schemas
         like = schemas[0] if len(schemas) == 1 else pa.schema([f for s in schemas for f in s])
         return _tables.to_arrow(value, like)
@@ -76,9 +69,12 @@ class Output:
         elif self._is_staged and not self._engine_writes(value):
             self._serialize(value)
         elif self.takes_as_table(value):
-            self._send_rows(self.to_arrow(value))
-        elif self._is_partitioned:
-            raise WeirError(f"a partitioned step gives tables, and not a {type(value).__name__}")
+            self.append(value)
+        elif self._is_table:
+            raise WeirError(
+                f"a {type(value).__name__} is no table, which a partitioned step, a schema and "
+                "checks all need"
+            )
         else:
             encoding, data = _objects.encode(value)
             for start in range(0, len(data) or 1, CHUNK_BYTES):
@@ -86,30 +82,15 @@ class Output:
                     "object", self._name, encoding, [memoryview(data)[start : start + CHUNK_BYTES]]
                 )
 
-    def append(self, value: object) -> None:
-        table = self.to_arrow(value)
-        if self._is_staged and not self._engine_writes(table):
-            # The table may view arrays that the step goes on to change.
-            self._kept.append(copy.deepcopy(table))
-        else:
-            self._send_rows(table)
-
-    def close(self) -> None:
-        if self._kept:
-            import pyarrow as pa
-
-            whole = pa.concat_tables(self._kept, promote_options="permissive")
-            self._serialize(_tables.from_arrow(whole, self._kind or "pandas"))
-
     def _engine_writes(self, value: object) -> bool:
         return self._product is not None and io.engine_writes(
             value, self._product, self._code.serializer, self._has_format
         )
 
-    def _send_rows(self, table: pa.Table) -> None:
+    def append(self, value: object) -> None:
         import pyarrow as pa
 
-        for chunk in in_chunks(table):
+        for chunk in in_chunks(self.to_arrow(value)):
             pieces = _Pieces()
             with pa.ipc.new_stream(pa.PythonFile(pieces, "w"), chunk.schema) as writer:
                 writer.write_table(chunk)

@@ -150,6 +150,47 @@ def test_serializers_write_files_and_folders(anywhere):
     assert pickle.loads((project / "out/double.frame").read_bytes()).n.tolist() == [0, 2, 4]
 
 
+def test_a_pickled_table_has_contracts_checks_and_partitions(project):
+    project.write(
+        "steps.py",
+        """
+        import pandas as pd
+
+        def make(): return pd.DataFrame({"n": [1, 2, 2], "a": 1, "b": 2})
+        def scale(): return {"by": 10}
+        def columns(rows): return list(rows.columns)
+        def total(scale, make): return pd.DataFrame({"n": [make.n.sum() * scale["by"]]})
+        """,
+    )
+    project.pipeline(
+        """
+        serializer: weir.io.serializer_pickle
+        unserializer: weir.io.unserializer_pickle
+        steps:
+          make:
+            python: steps.make
+            product: make.csv
+            schema: {n: BIGINT, a: BIGINT}
+            schema_mode: project
+            checks: {min_rows: 3}
+          columns:
+            python: steps.columns
+            inputs: {rows: {from: make, schema: {a: DOUBLE}, schema_mode: cast}}
+            product: columns.pkl
+          scale: {python: steps.scale, product: scale.pkl}
+          total: {python: steps.total, partition_by: n, product: total.pkl}
+          repeats: {python: steps.make, checks: {unique: [n]}, product: repeats.pkl}
+        """
+    )
+    project.run("make")
+    project.run("columns", "total")
+    names = ("make.csv", "columns.pkl", "total.pkl")
+    made, columns, total = (pickle.loads((project / name).read_bytes()) for name in names)
+    assert (list(made.columns), columns, sorted(total.n)) == (["n", "a"], ["a"], [10, 40])
+    assert "unique" in project.error("run", "repeats")
+    assert not (project / "repeats.pkl").exists()
+
+
 def test_only_a_pipelines_own_products_are_unpickled_unasked(project):
     project.write("steps.py", "def make(): return {1}\ndef use(given): return list(given)\n")
     project.write("foreign.pkl", pickle.dumps({2}))

@@ -92,7 +92,7 @@ def test_a_script_may_have_a_standard_modules_name_and_pickle_a_table(project):
     )
     project.pipeline("steps: {frame: {python: email.py, product: frame.pkl}}")
     project.run()
-    assert pickle.loads((project / "frame.pkl").read_bytes()).to_pydict() == {"n": [1, 2]}
+    assert pickle.loads((project / "frame.pkl").read_bytes()).n.tolist() == [1, 2]
 
 
 def test_the_example_runs(project):
