@@ -318,3 +318,13 @@ def test_an_output_with_no_product_stays_in_step_with_one_that_has(project):
     assert status(project)["draw"] == "out of date: b needs draw.loose, which has no product"
     assert project.run() == {"draw", "a", "b", "c"}
     assert len({project.read(f"{name}.csv") for name in ("kept", "a", "b", "c")}) == 1
+
+
+def test_a_link_at_a_products_path_stays(project):
+    project.pipeline("steps: {a: {sql: SELECT 1 AS x, product: a.csv}}")
+    (project / "a.csv").symlink_to("disk/real.csv")
+    for _ in range(2):
+        assert [project.run(), project.run()] == [{"a"}, set()]
+        assert project.read("disk/real.csv") == "x\n1\n"
+        project.output("clean")
+        assert (project / "a.csv").is_symlink()

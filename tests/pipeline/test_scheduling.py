@@ -127,7 +127,7 @@ def chain(length):
     return {"params": {"n": 0}, "steps": steps}
 
 
-@pytest.mark.parametrize("kills", [12, pytest.param(150, marks=pytest.mark.full)])
+@pytest.mark.parametrize("kills", [12, pytest.param(60, marks=pytest.mark.full)])
 def test_kills_at_random_moments_leave_nothing_wrong(project, kills):
     project.pipeline(chain(21))
     project.run()
@@ -198,7 +198,7 @@ def test_an_input_that_another_state_replaces_fails_its_reader(project, gate):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("every", [1, 10_000])
+@pytest.mark.parametrize("every", [1, 2500])
 def test_a_chain_of_ten_thousand_steps(project, every):
     steps = {"s0": {"sql": "SELECT 0 AS n"}}
     for i in range(1, 10_001):

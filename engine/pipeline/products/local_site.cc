@@ -23,6 +23,19 @@ namespace fs = std::filesystem;
 // The same for all products, so that one listing of a folder finds all that is dead in it.
 constexpr std::string_view kPrefix = ".weir-staged-";
 
+// A link whose target is missing is followed too, so that the link stays.
+absl::StatusOr<fs::path> Locate(const std::string& product) {
+  constexpr int kMostLinks = 40;
+  WEIR_ASSIGN_OR_RETURN(fs::path path, ResolveDestination(product));
+  for (int links = 0; links < kMostLinks; ++links) {
+    std::error_code not_a_link;
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (not_a_link) return path;
+    WEIR_ASSIGN_OR_RETURN(path, ResolveDestination((path.parent_path() / target).native()));
+  }
+  return FileError(ELOOP, "write to", product);
+}
+
 class LocalSite final : public Site {
  public:
   LocalSite(fs::path destination, std::unique_ptr<StagingFolder> folder)
@@ -71,7 +84,7 @@ class LocalSite final : public Site {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Site>> OpenLocalSite(const std::string& product) {
-  WEIR_ASSIGN_OR_RETURN(fs::path destination, ResolveDestination(product));
+  WEIR_ASSIGN_OR_RETURN(fs::path destination, Locate(product));
   WEIR_ASSIGN_OR_RETURN(std::unique_ptr<StagingFolder> folder,
                         StagingFolder::Create(destination.parent_path(), kPrefix, product));
   return std::make_unique<LocalSite>(std::move(destination), std::move(folder));
@@ -81,9 +94,8 @@ void ClearDeadLocalSites(const std::vector<std::string>& products) {
   std::set<fs::path> parents;
   for (const fs::path product : products) {
     std::error_code ignored;
-    const fs::path destination = fs::is_symlink(product, ignored)
-                                     ? ResolveDestination(product.native()).value_or(product)
-                                     : product;
+    const fs::path destination =
+        fs::is_symlink(product, ignored) ? Locate(product).value_or(product) : product;
     if (parents.insert(destination.parent_path()).second) {
       StagingFolder::ClaimDead(destination.parent_path(), kPrefix).clear();
     }
