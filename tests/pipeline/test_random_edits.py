@@ -85,7 +85,7 @@ def change_something(rng, model, project):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 12))]
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 12))]
 )
 def test_exactly_the_right_steps_run(project, seed):
     rng = random.Random(seed)
