@@ -119,6 +119,14 @@ def test_no_box_or_edge_crosses_a_box(project, browser, seed):
             )
 
 
+def test_a_loop_over_one_table_stays_level(project):
+    steps = {"links": {"sql": "SELECT 1 AS x"}, "round0": {"sql": "FROM links"}}
+    for i in range(1, 100):
+        steps[f"round{i}"] = {"sql": f"FROM links JOIN round{i - 1} USING (x)"}
+    project.pipeline({"steps": steps})
+    assert int(ElementTree.fromstring(project.output("plot")).get("height")) < 300
+
+
 def test_the_page_shows_each_step_and_labels_its_stages(shop, browser):
     shop.run("--report=run.html")
     browser.open(shop / "run.html")

@@ -26,6 +26,7 @@ struct Item {
   struct Pull {
     int item;
     int offset;
+    double strength;
   };
 
   int layer = 0;
@@ -115,8 +116,10 @@ class Drawing {
     const auto link = [&](size_t waypoints, int to, int to_y) {
       const int from = waypoints == 0 ? edge.from : track[waypoints - 1];
       const int offset = (waypoints == 0 ? edge.from_y : 0) - to_y;
-      items_[to].before.push_back({from, offset});
-      items_[from].after.push_back({to, -offset});
+      // A track's branches barely pull, or a loop that reads one cache would become a staircase.
+      const double strength = waypoints > 0 && to == edge.to ? 1e-4 : 1;
+      items_[to].before.push_back({from, offset, strength});
+      items_[from].after.push_back({to, -offset, strength});
     };
     while (track.size() < needed) {
       const int waypoint = static_cast<int>(items_.size());
@@ -132,14 +135,16 @@ class Drawing {
     for (const int index : layer) {
       Item& item = items_[index];
       double sum = 0;
-      int count = 0;
+      double strength = 0;
       for (const auto* pulls : {toward == Toward::kAfter ? nullptr : &item.before,
                                 toward == Toward::kBefore ? nullptr : &item.after}) {
         if (pulls == nullptr) continue;
-        for (const Item::Pull& pull : *pulls) sum += items_[pull.item].top + pull.offset;
-        count += static_cast<int>(pulls->size());
+        for (const Item::Pull& pull : *pulls) {
+          sum += pull.strength * (items_[pull.item].top + pull.offset);
+          strength += pull.strength;
+        }
       }
-      if (count > 0) item.top = sum / count;
+      if (strength > 0) item.top = sum / strength;
     }
     std::ranges::stable_sort(
         layer, {}, [&](int index) { return items_[index].top + items_[index].height / 2.0; });

@@ -45,7 +45,7 @@ function stageSummary(stage, state) {
   const figure = (value, format) => html("span.number", orDash(value, format));
   return [
     html("span.name", html("i.swatch." + stageColor(stage.stage)), html("b", stage.stage)),
-    html("span.operators", stage.details.step && html("span.tag", stage.details.step), stage.operators),
+    html("span.operators", { title: stage.operators }, stage.details.step && html("span.tag", stage.details.step), stage.operators),
     progress(stage, state),
     figure(stage.seconds, time),
     figure(stage.rows_in, count),
