@@ -6,7 +6,7 @@ import subprocess
 from tests.cluster.waiting import PATIENCE
 
 
-def exhibit(rig, *words, status=0, patience=PATIENCE):
+def exhibit(rig, *words, status=0):
     """Runs it on the rig's workers, if there are any, and returns its standard error."""
     addresses = ",".join(worker.address for worker in rig.workers)
     place = f"--workers={addresses}" if addresses else "--slots=2"
@@ -16,7 +16,7 @@ def exhibit(rig, *words, status=0, patience=PATIENCE):
         env=rig.environment,
         capture_output=True,
         text=True,
-        timeout=patience,
+        timeout=PATIENCE,
     )
     assert done.returncode == status, done.stderr
     return done.stderr

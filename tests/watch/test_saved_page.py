@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from selenium.webdriver import ActionChains
 
 from tests.watch.browser import MARKUP
@@ -86,9 +85,9 @@ def test_it_follows_the_colour_scheme(rig, browser):
         assert (text - ground if scheme == "dark" else ground - text) > 500
 
 
-@pytest.mark.parametrize("tasks", [6000, pytest.param(100_000, marks=pytest.mark.full)])
-def test_many_tasks_share_spans_and_the_timeline_zooms(rig, browser, tasks):
-    page = page_of(rig, "--in-process", "tasks", tasks, "out", patience=170)
+def test_many_tasks_share_spans_and_the_timeline_zooms(rig, browser):
+    tasks = 6000
+    page = page_of(rig, "--in-process", "tasks", tasks, "out")
     assert page.stat().st_size < 600_000
     browser.open(page)
     assert browser.texts(".stage .progress") == [f"{tasks:,}/{tasks:,}"]

@@ -113,9 +113,10 @@ class Drawing {
         items_.size() - nodes_.size() + needed - track.size() > kMostWaypoints) {
       return;
     }
-    const auto link = [&](size_t waypoints, int to, int to_y) {
+    const auto link = [&](size_t waypoints, int to) {
       const int from = waypoints == 0 ? edge.from : track[waypoints - 1];
-      const int offset = (waypoints == 0 ? edge.from_y : 0) - to_y;
+      // Middles line up. If ports did, each step of a chain would lie above the one before.
+      const int offset = (items_[from].height - items_[to].height) / 2;
       // A track's branches barely pull, or a loop that reads one cache would become a staircase.
       const double strength = waypoints > 0 && to == edge.to ? 1e-4 : 1;
       items_[to].before.push_back({from, offset, strength});
@@ -124,10 +125,10 @@ class Drawing {
     while (track.size() < needed) {
       const int waypoint = static_cast<int>(items_.size());
       items_.push_back({.layer = items_[edge.from].layer + 1 + static_cast<int>(track.size())});
-      link(track.size(), waypoint, 0);
+      link(track.size(), waypoint);
       track.push_back(waypoint);
     }
-    link(needed, edge.to, edge.to_y);
+    link(needed, edge.to);
   }
 
   // Moves each item to the mean of its neighbours, sorts them, and then parts those that overlap.

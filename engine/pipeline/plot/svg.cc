@@ -137,21 +137,38 @@ void Draw(const Plot::Box& box, const Card& card, const page::DagLayout::Box& at
   out += "</g>\n";
 }
 
-}  // namespace
-
-std::string Svg(const Plot& plot) {
-  std::vector<Card> cards;
+page::DagLayout LayOut(const Plot& plot, const std::vector<Card>& cards) {
   std::vector<page::Size> sizes;
   std::vector<page::DagEdge> edges;
-  for (int to = 0; to < std::ssize(plot.boxes); ++to) {
-    const Plot::Box& box = plot.boxes[to];
-    sizes.push_back(cards.emplace_back(box).size);
-    for (size_t input = 0; input < box.inputs.size(); ++input) {
-      const auto [from, port] = box.inputs[input].source;
+  for (int to = 0; to < std::ssize(cards); ++to) {
+    sizes.push_back(cards[to].size);
+    for (size_t input = 0; input < cards[to].input_ys.size(); ++input) {
+      const auto [from, port] = plot.boxes[to].inputs[input].source;
       edges.push_back({from, to, cards[from].output_ys[port], cards[to].input_ys[input]});
     }
   }
-  const page::DagLayout layout = page::LayOutDag(sizes, edges);
+  return page::LayOutDag(sizes, edges);
+}
+
+// Puts each step's inputs in the order in which their sources lie, so that fewer edges cross.
+Plot Untangled(Plot plot) {
+  const std::vector<Card> cards(plot.boxes.begin(), plot.boxes.end());
+  const page::DagLayout layout = LayOut(plot, cards);
+  for (Plot::Box& box : plot.boxes) {
+    std::ranges::stable_sort(box.inputs, {}, [&](const Plot::Input& input) {
+      const auto [from, port] = input.source;
+      return layout.nodes[from].y + cards[from].output_ys[port];
+    });
+  }
+  return plot;
+}
+
+}  // namespace
+
+std::string Svg(const Plot& given) {
+  const Plot plot = Untangled(given);
+  const std::vector<Card> cards(plot.boxes.begin(), plot.boxes.end());
+  const page::DagLayout layout = LayOut(plot, cards);
   std::string out = absl::StrFormat(
       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%1$d\" height=\"%2$d\" "
       "viewBox=\"0 0 %1$d %2$d\" font-size=\"12\" "
