@@ -109,6 +109,7 @@ class Server(Wire):
         self.root = root
         self.root.mkdir(exist_ok=True)
         self.log = root.with_suffix(".log")
+        self.program = WEIR
         self.process = None
 
     def __truediv__(self, name):
@@ -118,7 +119,7 @@ class Server(Wire):
         self._settings = (flags, env)
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [WEIR, "ledger", "--root", self.root, "--listen", listen, *flags],
+                [self.program, "ledger", "--root", self.root, "--listen", listen, *flags],
                 env=ENVIRONMENT | (env or {}),
                 stdout=subprocess.PIPE,
                 stderr=log,

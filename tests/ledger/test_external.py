@@ -63,6 +63,8 @@ def test_results_pass_on_in_order_and_a_second_run_does_nothing(project):
     ]
     assert project.read("total.csv") == "total\n28\n"
     assert project.run() == set()
+    with running(project, "--force") as (_, wire):
+        assert len(ok(wire.serve())) == 6
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -81,13 +83,17 @@ def test_an_interrupted_run_keeps_its_results(project, ending):
     assert runs == [2, 2, 1, 1, 2, 2]
 
 
-def test_a_changed_input_starts_afresh(project):
+def test_a_changed_input_or_a_clean_starts_afresh(project):
     describe(project)
     with running(project) as (_, wire):
         ok(wire.receive(ok(wire.serve(2))))
     project.write("words.csv", "n\n7\n8\n9\n")
     with running(project) as (_, wire):
         assert ok(wire.serve()) == [[0, {"n": 7}], [1, {"n": 8}], [2, {"n": 9}]]
+        ok(wire.receive([[0, {"n": 7}]]))
+    project.output("clean", "tagged")
+    with running(project) as (_, wire):
+        assert ids(ok(wire.serve())) == [0, 1, 2]
 
 
 def test_failed_records_fail_the_step_and_only_they_are_offered_again(project):

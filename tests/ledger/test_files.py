@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.ledger.server import ids, ok, refusal, weir
+from tests.sql.weir_cli import BIN, WEIR
 
 
 def send_text(server, body):
@@ -131,6 +132,29 @@ def test_parquet_is_served_as_objects_from_any_row_group(server):
     ok(server.scramble(input="in.parquet", cont=True))
     server.drain(lambda row: {"n": row["n"]}, size=4000)
     assert sorted(server.written()) == table["n"].to_pylist()
+
+
+def test_a_large_csv_with_line_breaks_in_its_cells_is_cut_between_rows(server):
+    rows = [[str(n), f'a\n{n},"b"\r\n' * (n % 40)] for n in range(12_000)]
+    with (server / "in.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["n", "text"], *rows])
+    assert (server / "in.csv").stat().st_size > 3 << 20
+    ok(server.scramble(input="in.csv"))
+    assert server.drain(lambda row: None, size=2500) == [list(pair) for pair in enumerate(rows)]
+
+
+def test_a_program_can_add_a_format_and_another_keeps_its_jobs(unstarted):
+    unstarted.program = with_digits = BIN / "tests/ledger/with_digits"
+    server = unstarted.start()
+    (server / "in.digits").write_text("0123")
+    ok(server.scramble(input="in.digits", output="out.digits", reader_name="DigitsReader"))
+    assert ok(server.serve(1)) == [[0, {"digit": 0}]]
+    server.program = WEIR
+    assert "no reader DigitsReader" in server.restart().report()["problem"]
+    server.program = with_digits
+    server.restart().drain(lambda row: 2 * row["digit"])
+    ok(server.receive([[0, 9]]))
+    assert (server / "out.digits").read_text() == "9246"
 
 
 def test_csv_output_keeps_numbers_bare_and_places_keys_by_name(server):
