@@ -1,7 +1,6 @@
 #include "engine/cli/submit_tools.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "engine/io/spawn.h"
 #include "engine/plan/byte_size.h"
 #include "engine/storage/scratch_folder.h"
 #include "serde/status.h"
@@ -82,23 +82,16 @@ absl::Status Gather(const std::vector<std::string>& files, const std::string& fo
 }  // namespace
 
 absl::Status RunTool(std::vector<std::string> command, int input, int output) {
-  std::vector<char*> argv;
-  for (std::string& word : command) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
+  Launch launch = {.words = command, .descriptors = {{STDOUT_FILENO, output}}};
   // Otherwise it keeps the terminal, where a cluster's login may ask for a password.
-  if (input != kNoInput) posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, argv.front(), &files, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) {
+  if (input != kNoInput) launch.descriptors[STDIN_FILENO] = input;
+  const absl::StatusOr<pid_t> pid = Spawn(std::move(launch));
+  if (!pid.ok()) {
     return absl::FailedPreconditionError(absl::StrCat("cannot run ", command.front(), ": ",
-                                                      std::strerror(error), "; is it on PATH?"));
+                                                      pid.status().message(), "; is it on PATH?"));
   }
   int status = 0;
-  while (waitpid(pid, &status, 0) < 0) {
+  while (waitpid(*pid, &status, 0) < 0) {
     if (errno != EINTR) return FileError(errno, "wait for", command.front());
   }
   if (status == 0) return absl::OkStatus();

@@ -1,7 +1,6 @@
 #include "engine/python/child.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -24,6 +23,7 @@
 #include "absl/time/clock.h"
 #include "arrow/buffer.h"
 #include "engine/formats/arrow_status.h"
+#include "engine/io/spawn.h"
 
 namespace weir::python {
 
@@ -49,59 +49,28 @@ main()
 using Sizes = std::array<uint64_t, 4>;
 constexpr uint64_t kMostFieldBytes = uint64_t{1} << 32;
 
-absl::StatusOr<pid_t> Spawn(std::string interpreter, const Descriptors& descriptors) {
-  posix_spawn_file_actions_t files;
-  posix_spawnattr_t attributes;
-  posix_spawn_file_actions_init(&files);
-  posix_spawnattr_init(&attributes);
-  std::vector<int> copies;
-  const absl::Cleanup destroy = [&] {
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    for (const int copy : copies) close(copy);
-  };
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+absl::StatusOr<pid_t> StartInterpreter(const std::string& interpreter,
+                                       const Descriptors& descriptors) {
+  Launch launch = {
+      .words = {interpreter, "-uc", kBootstrap},
+      .descriptors = {{STDIN_FILENO, Launch::kNothing}, {STDOUT_FILENO, STDERR_FILENO}},
+      .leads_group = true};
   for (int target = kFirstDescriptor; const int descriptor : descriptors) {
-    // With a higher number, laying out the child's cannot overwrite it.
-    copies.push_back(fcntl(descriptor, F_DUPFD_CLOEXEC, kFirstDescriptor + descriptors.size()));
-    if (copies.back() < 0) return absl::ErrnoToStatus(errno, "cannot start Python");
-    posix_spawn_file_actions_adddup2(&files, copies.back(), target++);
+    launch.descriptors[target++] = descriptor;
   }
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-
   // With a fixed hash, the order of a set is the same in a rerun.
-  std::string hash_seed = "PYTHONHASHSEED=0";
-  std::vector<char*> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) variables.push_back(*entry);
-  if (std::getenv("PYTHONHASHSEED") == nullptr) variables.push_back(hash_seed.data());
-  variables.push_back(nullptr);
-  std::string flags = "-uc";
-  std::string program = kBootstrap;
-  const std::array<char*, 4> argv = {interpreter.data(), flags.data(), program.data(), nullptr};
-
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, argv[0], &files, &attributes, argv.data(), variables.data());
-  if (error == 0) return pid;
+  if (std::getenv("PYTHONHASHSEED") == nullptr) launch.variables = {"PYTHONHASHSEED=0"};
+  const absl::StatusOr<pid_t> pid = Spawn(std::move(launch));
+  if (pid.ok()) return pid;
   return absl::FailedPreconditionError(
-      absl::StrCat("cannot start the Python interpreter ", interpreter, ": ", std::strerror(error),
-                   "; install it there, or choose another with --python"));
+      absl::StrCat("cannot start the Python interpreter ", interpreter, ": ",
+                   pid.status().message(), "; install it there, or choose another with --python"));
 }
 
 void Tune(int socket) {
   constexpr timeval kPatience = {.tv_sec = 0, .tv_usec = 50'000};
   setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &kPatience, sizeof(kPatience));
   setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &kPatience, sizeof(kPatience));
-}
-
-std::string DescribeEnd(const siginfo_t& end) {
-  if (end.si_code == CLD_EXITED) return absl::StrCat("exited with status ", end.si_status);
-  if (end.si_status == SIGKILL)
-    return "was killed (SIGKILL), as when the system runs out of memory";
-  return absl::StrCat("crashed with signal ", end.si_status, " (", strsignal(end.si_status), ")");
 }
 
 }  // namespace
@@ -124,7 +93,7 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const std::string& interpret
   };
   if (!is_ready) return absl::ErrnoToStatus(errno, "cannot start Python");
   Tune(child->socket_);
-  WEIR_ASSIGN_OR_RETURN(child->pid_, Spawn(interpreter, theirs));
+  WEIR_ASSIGN_OR_RETURN(child->pid_, StartInterpreter(interpreter, theirs));
 
   // The pipe's closing now sends SIGKILL to the child's group. PR_SET_PDEATHSIG would follow this
   // thread instead of this process, and a watching thread could starve for the interpreter's lock.
@@ -223,7 +192,7 @@ bool Child::HasEnded() {
   siginfo_t end = {};
   if (!end_.has_value() && waitid(P_PID, pid_, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
       end.si_pid != 0) {
-    end_ = DescribeEnd(end);
+    end_ = DescribeExit(end.si_code == CLD_EXITED ? W_EXITCODE(end.si_status, 0) : end.si_status);
   }
   return end_.has_value();
 }

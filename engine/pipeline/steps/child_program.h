@@ -15,6 +15,6 @@ absl::Status NoSuchProgram(const std::string& name);
 
 // Runs a program in `folder`, with no standard input and with `output` as its standard output.
 // Fails unless it exits with status 0. Ctrl-C or SIGTERM ends it.
-absl::Status RunProgram(Invocation invocation, const std::string& folder, int output);
+absl::Status RunProgram(const Invocation& invocation, const std::string& folder, int output);
 
 }  // namespace weir::pipeline

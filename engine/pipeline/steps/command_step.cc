@@ -107,7 +107,7 @@ class CommandLogic final : public Logic {
       fs::create_directories(path.parent_path(), error);
       if (error) return FileError(error.value(), "create", path.parent_path().native());
     }
-    WEIR_RETURN_IF_ERROR(Execute(call, std::move(invocation)));
+    WEIR_RETURN_IF_ERROR(Execute(call, invocation));
 
     Values outputs;
     for (const OutputPort& port : call.step.outputs) {
@@ -143,14 +143,14 @@ class CommandLogic final : public Logic {
     return file.path;
   }
 
-  absl::Status Execute(const Call& call, Invocation invocation) const {
+  absl::Status Execute(const Call& call, const Invocation& invocation) const {
     if (command_.stdout_port.empty()) {
       // Standard output is for results, and only a side effect has one to print.
-      return RunProgram(std::move(invocation), command_.folder,
+      return RunProgram(invocation, command_.folder,
                         command_.is_side_effect ? STDOUT_FILENO : STDERR_FILENO);
     }
     WEIR_ASSIGN_OR_RETURN(File file, File::Create(Destination(call, command_.stdout_port).path));
-    WEIR_RETURN_IF_ERROR(RunProgram(std::move(invocation), command_.folder, file.descriptor()));
+    WEIR_RETURN_IF_ERROR(RunProgram(invocation, command_.folder, file.descriptor()));
     return file.Close();
   }
 
