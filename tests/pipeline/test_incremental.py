@@ -134,6 +134,11 @@ def test_a_foreign_file_needs_force_and_a_foreign_folder_stays(project):
     assert project.read("a.csv") == "mine"
     assert project.run("--force") == {"a"}
     assert (project / "a.csv").stat().st_mode & 0o777 == 0o600
+    (project / "a.csv").unlink()
+    project.write("a.csv/mine.txt", "mine")
+    assert "is a folder that Weir did not write" in project.error("run", "--force")
+    project.output("clean", "--force")
+    assert project.read("a.csv/mine.txt") == "mine"
 
 
 def test_state_is_kept_for_each_path(project):

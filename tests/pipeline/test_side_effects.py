@@ -29,6 +29,8 @@ def test_a_side_effect_runs_every_time_or_once_for_each_change(project):
     project.output("clean")
     assert "changed" not in project.run()
     assert "changed" in project.run("changed", "--force")
+    project.pipeline(PIPELINE.replace("out/sign.csv", "out/renamed.csv"))
+    assert project.run() == {"rows", "sign", "always"}
 
 
 def test_a_failed_side_effect_is_tried_once_in_each_run(project):

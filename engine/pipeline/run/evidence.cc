@@ -212,12 +212,14 @@ Fingerprint Evidence::Compute(int step) {
     builder.Doubt(absl::StrReplaceAll(content.status().message(), {{graph_.folder + "/", ""}}));
   }
 
+  // A program may print its input's name. A query cannot, and a new name is no news to send.
+  const bool sees_names = !node.logic->is_lazy() && node.step.side_effect == SideEffect::kNo;
   const auto add_product = [&](const std::string& input, PortId port) {
     const Product& product = *graph_.port(port).product;
     const Making making = standing(port).making.value_or(Making());
     builder.Add(graph_.Shown(product.path),
-                {"product", input, std::filesystem::path(product.path).filename(), Spell(product),
-                 making.content, making.schema});
+                {"product", input, sees_names ? std::filesystem::path(product.path).filename() : "",
+                 Spell(product), making.content, making.schema});
   };
   for (size_t index = 0; index < node.sources.size(); ++index) {
     const PortId source = node.sources[index];

@@ -131,11 +131,11 @@ class Planner {
       const Standing& standing = evidence_.standing({step, port});
       if (!standing.needs_force()) continue;
       std::vector<std::string>& obstacles = plan_[step].obstacles;
-      if (standing.kind == Standing::Kind::kForeign && standing.snapshot->is_folder &&
-          !product.path.ends_with('/')) {
-        obstacles.push_back(absl::StrCat(wiring_.graph().Shown(product.path),
-                                         " is a folder that Weir did not write; choose another "
-                                         "path for the product, or move the folder away"));
+      if (standing.snapshot->is_folder && !product.path.ends_with('/')) {
+        obstacles.push_back(
+            absl::StrCat(wiring_.graph().Shown(product.path),
+                         " is a folder that Weir did not write as it is now; choose another path "
+                         "for the product, or move the folder away"));
       } else if (!request_.forced[step]) {
         obstacles.push_back(absl::StrCat(
             Explain(wiring_.graph(), product, standing), "; move it away, or replace it",
