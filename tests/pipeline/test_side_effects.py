@@ -122,3 +122,39 @@ def test_a_read_only_folder_can_be_checked(project):
         assert parse_summary(inside.output(*run)) == {"a": "no"}
         assert parse_summary(inside.output(*run, "--force", "--no-side-effects")) == {"a": "yes"}
         assert "Read-only file system" in inside.error(*run, "--param", "n=2")
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        {"command": "touch done", "inputs": ["bad"], "side_effect": True},
+        {"sql": "SELECT id FROM bad", "product": {"path": "done", "format": "csv"}},
+    ],
+)
+def test_a_broken_cast_stops_a_reader_that_would_not_meet_it(project, reader):
+    bad = {"sql": "SELECT range AS id, 'x' || range AS day FROM range(3)"}
+    bad |= {"schema": {"id": "BIGINT", "day": "DATE"}, "schema_mode": "cast"}
+    project.pipeline({"steps": {"bad": bad, "reader": reader}})
+    assert parse_summary(project.weir("run").stdout) == {"bad": "failed", "reader": "stopped"}
+    assert not (project / "done").exists()
+
+
+def test_a_failing_query_stops_a_side_effect_that_does_not_read_it(project):
+    project.pipeline("""
+        steps:
+          gate: {sql: "SELECT error('bad data ' || range) FROM range(3)"}
+          send: {command: touch sent, inputs: [gate], side_effect: true}
+        """)
+    assert "bad data" in project.error("run")
+    assert not (project / "sent").exists()
+
+
+def test_only_the_projects_own_programs_repeat_a_side_effect(project):
+    names = {"installed": project.folder.parent / "tool", "own": project / "tool"}
+    effect = {"side_effect": True, "when": "changed"}
+    steps = {name: {"command": [str(path)]} | effect for name, path in names.items()}
+    project.pipeline({"steps": steps})
+    for version, ran in [(1, {"installed", "own"}), (2, {"own"})]:
+        for path in names.values():
+            project.write(path, f"#!/bin/sh\ntrue {version}\n").chmod(0o755)
+        assert project.run() == ran

@@ -115,7 +115,10 @@ void Evidence::GatherIngredients(int step) {
   found.ingredients = ingredients.ok()
                           ? *std::move(ingredients)
                           : Ingredients{.varies = std::string(ingredients.status().message())};
+  const bool is_effect = wiring_.step(step).side_effect != SideEffect::kNo;
   for (const auto& [name, path] : found.ingredients.files) {
+    // An upgrade of the machine's programs is no reason to send the same message again.
+    if (is_effect && !path.starts_with(graph_.folder + "/")) continue;
     found.files.push_back({name, name, path, Snapshot::OfInput(path)});
   }
   for (int index = 0; const std::string& pattern : logic.signature().reads) {

@@ -157,14 +157,16 @@ class Pass {
     for (const auto& [from, to] : wiring_.out_of(port.step)) {
       if (from != port || !plan_[to].may_run || steps_[to].is_over) continue;
       const Step& reader = wiring_.step(to);
-      if (reader.side_effect != SideEffect::kNo && request_.purpose != Purpose::kRun) return true;
+      // A fault in it must show before the effect starts, which may never read it.
+      if (reader.side_effect != SideEffect::kNo) return true;
       uses += std::max<size_t>(1, reader.outputs.size());  // Each may be a lazy table of its own.
     }
-    // Only its rows can tell whether a cast holds.
+    // Only its rows can tell whether a cast holds, and a reader may skip some of them.
     const bool casts =
-        output.contract.has_value() && output.contract->mode == Contract::Mode::kCast;
-    if (uses == 0) return is_checked && casts;
-    return (uses > 1 && step.kind != "read") || steps_[port.step].depth % kMostNestedSteps == 0;
+        is_checked && output.contract.has_value() && output.contract->mode == Contract::Mode::kCast;
+    if (uses == 0) return casts;
+    if (step.kind == "read") return false;  // Reading it again is cheaper than a cache.
+    return casts || uses > 1 || steps_[port.step].depth % kMostNestedSteps == 0;
   }
 
   std::string WhyItRuns(int step) const {
