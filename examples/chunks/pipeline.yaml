@@ -23,4 +23,5 @@ steps:
     python: steps.trend
     inputs: {readings: clean.kept}
     partition_by: [sensor]
+    schema: {sensor: BIGINT, start: DOUBLE, per_day: DOUBLE}
     product: out/trends.csv

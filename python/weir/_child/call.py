@@ -11,6 +11,8 @@ from weir._child.inputs import Held, Inputs, Streamed
 from weir._child.outputs import Output
 from weir._errors import WeirError
 
+_SERVING = "serving"  # The run id of a served call, which has no product to go stale.
+
 
 def answer(host: Host, request: dict[str, Any]) -> None:
     code = host.code_of(request)
@@ -24,6 +26,20 @@ def answer(host: Host, request: dict[str, Any]) -> None:
     run = {"store": _store, "load": _load}.get(request["mode"])
     run = run or (_run_script if code.is_script else _run_function)
     run(code, request, inputs, outputs)
+    if host.modules.unforeseen and request["run_id"] != _SERVING:
+        _note_imports(code, host, request["on_worker"])
+
+
+def _note_imports(code: Code, host: Host, on_worker: bool) -> None:
+    if not on_worker:
+        interface.Cache(code, host.modules.roots).unforeseen(host.modules.unforeseen)
+        return
+    for name, path in host.modules.unforeseen.items():
+        if path.startswith(f"{host.modules.roots[0]}/"):
+            raise WeirError(
+                f"it imports {path} in a way that its code does not show, so the driver would miss "
+                f"a change to it; add `import {name}` to the step"
+            )
 
 
 def _check_interface(code: Code, host: Host, expected: str) -> None:

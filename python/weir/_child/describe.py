@@ -27,13 +27,16 @@ def answer(host: Host, request: dict[str, Any]) -> None:
     host.modules.look_at_files()
     definition = request["definition"]
     code = Code(definition, host.modules)
-    reach, tree = _read(code, _survey_of(host, request["round"]))
+    files = _survey_of(host, request["round"])
+    reach, tree = _read(code, files)
     entries: list[Any] = [parsed.source for parsed in reach.files.values()]
     entries += reach.versions.items()
     host.modules.adopt(entries, None)
 
-    facts = _facts(definition, reach)
-    messages = _interface(code, host.modules.roots, facts, reach)
+    cache = interface.Cache(code, host.modules.roots)
+    facts = _facts(definition, reach) | _unforeseen_facts(cache.unforeseen({}), files)
+    messages = _interface(code, cache, facts, reach)
+    facts |= _unforeseen_facts(cache.unforeseen(host.modules.unforeseen), files)
     for message in messages:
         host.channel.send(*message)
     host.channel.send("interface", interface.digest(messages))
@@ -87,11 +90,17 @@ def _facts(definition: dict[str, Any], reach: survey.Reach) -> dict[str, str]:
     return facts | {f"package {name}": version for name, version in reach.versions.items()}
 
 
+def _unforeseen_facts(paths: dict[str, str], files: survey.Survey) -> dict[str, str]:
+    return {
+        f"module {name}": files.parse(name, path).digest if os.path.isfile(path) else "missing"
+        for name, path in paths.items()
+    }
+
+
 def _interface(
-    code: Code, roots: list[str], facts: dict[str, str], reach: survey.Reach
+    code: Code, cache: interface.Cache, facts: dict[str, str], reach: survey.Reach
 ) -> interface.Interface:
     """Importing a step's packages can take seconds, which an up-to-date run need not spend."""
-    cache = interface.Cache(code, roots)
     key = interface.digest([facts, sys.executable, weir.__version__])
     names_code = len(code.definition.keys() & _FUNCTIONS) > code.is_script
     is_pickled = any(key.endswith("pickle") for key in code.definition)

@@ -42,6 +42,8 @@ class Caller:
         arguments = {n: v for n, v in values.items() if self._rest or n in self._parameters}
         arguments.update(params)
         if "upstream" in self._parameters:
+            if not values and self._parameters["upstream"].default is inspect.Parameter.empty:
+                raise WeirError("it takes `upstream`, but has no input; list them under `inputs`")
             kind = self._kinds["upstream"]
             arguments["upstream"] = {n: _tables.as_kind(v, kind) for n, v in values.items()}
         first = [arguments.pop(each.name, each.default) for each in self._positional]
@@ -60,8 +62,27 @@ def deliver(result: Any, outputs: Mapping[str, Output], is_partitioned: bool) ->
             return
         raise WeirError("the function returned None; return its value, or make it a side effect")
     for name, value in _tables.collect(_by_port(result, list(outputs))).items():
-        if value is not None or not is_partitioned:
+        if not is_partitioned:
             outputs[name].put(value)
+        elif value is not None:
+            outputs[name].put(_as_rows(value))
+
+
+def _as_rows(value: Any) -> Any:
+    """A dict of plain values is one row. So is a Series of labelled ones, as in groupby.apply()."""
+    if hasattr(value, "iloc") and value.ndim == 1:
+        is_row = value.index.name is None and value.index.inferred_type == "string"
+        return [value.to_dict()] if is_row else value
+    if isinstance(value, dict) and not all(map(_is_column, value.values())):
+        return [value]
+    return value
+
+
+def _is_column(value: object) -> bool:
+    # A NumPy number has a shape too, which is empty.
+    return (
+        isinstance(value, list) or bool(getattr(value, "shape", ())) or hasattr(value, "null_count")
+    )
 
 
 def _by_port(result: Any, ports: list[str]) -> dict[str, Any]:

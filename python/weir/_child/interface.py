@@ -6,6 +6,7 @@ import json
 import os
 
 from weir._child.code import Code
+from weir._errors import WeirError
 
 # The verb, name and detail of each message for engine/pipeline/python/code.cc.
 Interface = list[list[str]]
@@ -62,13 +63,36 @@ class Cache:
         return interface
 
     def store(self, key: str, interface: Interface) -> None:
-        """A reader that sees half of the file takes it for missing."""
         with contextlib.suppress(OSError):
-            if os.path.isabs(self.path):
-                os.makedirs(os.path.dirname(self.path), exist_ok=True)
-                with open(self.path, "w") as file:
-                    json.dump({key: interface}, file)
+            _write(self.path, {key: interface})
+
+    def unforeseen(self, more: dict[str, str]) -> dict[str, str]:
+        """Adds to the paths of the modules that the step has imported, though its text does not
+        show it, and returns them all. Losing them changes its fingerprint, and so reruns it."""
+        known: dict[str, str] = {}
+        with contextlib.suppress(OSError, ValueError), open(f"{self.path}.imports") as file:
+            known = json.load(file)
+        if not more.items() <= known.items():
+            known |= more
+            try:
+                _write(f"{self.path}.imports", known)
+            except OSError as error:
+                raise WeirError(
+                    f"it imports {', '.join(more)} in a way that its code does not show, and that "
+                    f"cannot be noted for later runs: {error}; name it in an import statement"
+                ) from None
+        return known
 
     def forget(self) -> None:
         with contextlib.suppress(OSError):
             os.remove(self.path)
+
+
+def _write(path: str, value: object) -> None:
+    if not os.path.isabs(path):
+        raise OSError("there is no home folder")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    draft = f"{path}.{os.getpid()}"
+    with open(draft, "w") as file:
+        json.dump(value, file)
+    os.replace(draft, path)

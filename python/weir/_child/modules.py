@@ -44,6 +44,8 @@ class LocalModules:
         self.token: str | None = None
         self.offered: dict[str, Source] = {}
         self.imported: dict[str, Source] = {}
+        # The paths of those that were imported and not offered, as by a library, by name.
+        self.unforeseen: dict[str, str] = {}
         self._versions: dict[str, str] = {}
         sys.path[1:1] = reversed(roots)
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
@@ -103,19 +105,24 @@ class LocalModules:
             self.imported[name] = source
         return spec
 
+    def note_import(self, source: Source) -> None:
+        self.imported[source.name] = source
+        if source.name not in self.offered:
+            self.unforeseen[source.name] = source.path
+
     def _spec_of(self, source: Source) -> ModuleSpec | None:
-        loader = _Loader(source, self.imported)
+        loader = _Loader(source, self)
         return importlib.util.spec_from_file_location(source.name, source.path, loader=loader)
 
 
 class _Loader(SourceFileLoader):
-    def __init__(self, source: Source, imported: dict[str, Source]) -> None:
+    def __init__(self, source: Source, modules: LocalModules) -> None:
         super().__init__(source.name, source.path)
         self._source = source
-        self._imported = imported
+        self._modules = modules
 
     def get_code(self, fullname: str) -> CodeType:
-        self._imported[fullname] = self._source
+        self._modules.note_import(self._source)
         return self._source.compile()
 
     def get_source(self, fullname: str) -> str | None:

@@ -5,24 +5,30 @@ import hashlib
 import importlib.util
 import os
 import pkgutil
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from typing import NamedTuple
 
 from weir._child.modules import LocalModules, Source
 from weir._child.packages import Packages
+from weir._child.search_path import Addition, additions
+from weir._errors import WeirError
 
 # With these, any module may be imported.
 _DYNAMIC = {"import_module", "__import__", "run_module", "run_path", "spec_from_file_location"}
+
+Added = tuple[Addition, ...]
 
 
 class Parsed(NamedTuple):
     source: Source
     tree: ast.Module
     digest: str  # Of the syntax tree, which has no comments or layout.
-    imports: list[str]  # Some are not modules, as in `from module import function`.
-    is_dynamic: bool
+    imports: Sequence[str] = ()  # Some are not modules, as in `from module import function`.
+    is_dynamic: bool = False
+    additions: Sequence[Addition] = ()
 
 
 class Reach(NamedTuple):
@@ -43,10 +49,27 @@ class Survey:
         self._modules = modules
         self._packages = Packages()
         self._locate = cache(self._find)
+        self._paths: dict[str, str] = {}  # By module, for all steps with these roots.
         self.parse = cache(lambda name, path: parse(Source.read(name, path)))
 
-    def reach(self, names: Iterable[str], script: Parsed | None) -> Reach:
+    def reach(self, names: Sequence[str], script: Parsed | None) -> Reach:
         """All that importing `names` and running `script` can import, inside functions too."""
+        added: Added = ()
+        while True:
+            reach = self._reach(names, script, added)
+            found = {each for parsed in reach.files.values() for each in parsed.additions}
+            if found <= set(added):
+                break
+            added = tuple(sorted(found.union(added)))
+        for name, path, _ in (parsed.source for parsed in reach.files.values()):
+            if self._paths.setdefault(name, path) != path:
+                raise WeirError(
+                    f"steps share processes, so {self._paths[name]} and {path} cannot both be the "
+                    f"module {name}; rename one"
+                )
+        return reach
+
+    def _reach(self, names: Sequence[str], script: Parsed | None, added: Added) -> Reach:
         reach = Reach({}, {}, {})
         pending, seen = list(names), {"", "weir", "__main__"}
 
@@ -64,10 +87,12 @@ class Survey:
                 continue
             seen.add(name)
             pending.append(name.rpartition(".")[0])
-            spec = self._locate(name)
+            spec = self._locate(name, added)
             if "." not in name:
-                reach.versions.update(self._packages.versions(name, spec, self._is_local(name)))
-            if spec is None or not self._is_local(name):
+                reach.versions.update(
+                    self._packages.versions(name, spec, self._is_local(name, added))
+                )
+            if spec is None or not self._is_local(name, added):
                 continue
             if isinstance(spec.loader, SourceFileLoader):
                 add(self.parse(name, spec.loader.path))
@@ -76,21 +101,26 @@ class Survey:
                     reach.binaries[name] = digest_of(file.read())
             else:
                 folder = next(iter(spec.submodule_search_locations or ()), "")
-                add(Parsed(Source(name, folder, None), ast.Module([], []), "", [], False))
+                add(Parsed(Source(name, folder, None), ast.Module([], []), ""))
         return reach
 
-    def _is_local(self, name: str) -> bool:
-        top = self._locate(name.partition(".")[0])
+    def _is_local(self, name: str, added: Added) -> bool:
+        top = self._locate(name.partition(".")[0], added)
         return top is not None and self._modules.is_local(top)
 
-    def _find(self, name: str) -> ModuleSpec | None:
+    def _find(self, name: str, added: Added) -> ModuleSpec | None:
         parent = name.rpartition(".")[0]
         if not parent:
+            added = () if name in sys.stdlib_module_names else added
+            first = PathFinder.find_spec(name, [each.folder for each in added if each.is_first])
+            last = PathFinder.find_spec(name, [each.folder for each in added])
             try:
-                return importlib.util.find_spec(name)
+                found = [spec for spec in (first, importlib.util.find_spec(name), last) if spec]
+                # As in an import, a bare folder counts only if there is nothing else.
+                return min(found, key=lambda spec: spec.origin is None, default=None)
             except ValueError:  # It is loaded, and has no spec.
                 return None
-        package = self._locate(parent) if self._is_local(parent) else None
+        package = self._locate(parent, added) if self._is_local(parent, added) else None
         for folder in (package and package.submodule_search_locations) or ():
             finder = pkgutil.get_importer(folder)
             if finder is not None and (spec := finder.find_spec(name)):
@@ -103,7 +133,7 @@ def parse(source: Source) -> Parsed:
     try:
         tree = ast.parse(source.text or "", path)
     except (SyntaxError, ValueError):  # An import reports it, if the step ever makes one.
-        return Parsed(source, ast.Module([], []), digest_of(source.text or ""), [], False)
+        return Parsed(source, ast.Module([], []), digest_of(source.text or ""))
     package = name if path.endswith("/__init__.py") else name.rpartition(".")[0]
     imports: list[str] = []
     is_dynamic = False
@@ -124,7 +154,9 @@ def parse(source: Source) -> Parsed:
             texts = [t for t in _texts(node.args[:1]) if not t.startswith(".") and ".py" not in t]
             imports += texts
             is_dynamic |= not texts
-    return Parsed(source, tree, digest_of(ast.dump(tree)), imports, is_dynamic)
+    return Parsed(
+        source, tree, digest_of(ast.dump(tree)), imports, is_dynamic, [*additions(tree, path)]
+    )
 
 
 def _texts(nodes: Iterable[ast.AST]) -> list[str]:
@@ -150,4 +182,6 @@ def mentions(tree: ast.AST) -> list[str]:
             found.append((node.lineno, node.col_offset, _texts([node.slice])))
         elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "input":
             found.append((node.lineno, node.col_offset, _texts(node.args)))
+        elif isinstance(node, ast.Call) and ast.unparse(node.func) == "upstream.get":
+            found.append((node.lineno, node.col_offset, _texts(node.args[:1])))
     return [name for _, _, names in sorted(found) for name in names]

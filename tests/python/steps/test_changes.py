@@ -89,6 +89,47 @@ def test_a_changed_method_reruns_the_steps_that_take_the_object(project):
     assert project.run() == set()
 
 
+def test_modules_behind_sys_path_or_a_library_count(project):
+    project.write(
+        "steps.py",
+        """
+        import sys
+        from pathlib import Path
+
+        HERE = Path(__file__).parent
+        sys.path.insert(0, str(HERE / "src"))
+        sys.path.append("../shared")
+        import near
+
+        def seen():
+            import far
+            return [near.N, far.N]
+        """,
+    )
+    project.write(
+        "hidden.py", "import pkgutil\nmodule.output().write(pkgutil.resolve_name('plugin').N)"
+    )
+    modules = ("src/near.py", "../shared/far.py", "plugin.py")
+    for name in modules:
+        project.write(name, "N = 1\n")
+    project.pipeline(
+        """
+        steps:
+          seen: {python: steps.seen, product: seen.json}
+          hidden: {python: hidden.py, product: hidden.json}
+        """
+    )
+    project.run("seen")
+    assert project.run("seen") == set()
+    for name, expected in zip(modules[:2], ("[2, 1]\n", "[2, 2]\n"), strict=True):
+        project.write(name, "N = 2\n")
+        assert (project.run("seen"), project.read("seen.json")) == ({"seen"}, expected)
+    for number in (1, 2, 3):
+        project.write("plugin.py", f"N = {number}\n")
+        assert (project.run("hidden"), project.read("hidden.json")) == ({"hidden"}, f"{number}\n")
+    assert project.run("hidden") == set()
+
+
 def test_a_signature_that_changes_without_its_code_is_noticed(project):
     project.write(
         "steps.py",

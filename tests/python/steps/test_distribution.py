@@ -93,6 +93,31 @@ def test_parts_of_different_types_are_unified_or_named(project):
     assert "unknown column kk" in project.error("run", "misspelt")
 
 
+def test_a_dict_or_a_labelled_series_is_one_row(project):
+    project.write(
+        "steps.py",
+        """
+        import pandas as pd
+
+        def summarize(rows):
+            row = {"k": rows.k[0], "n": len(rows)}
+            return pd.Series(row) if row["k"] else row
+        """,
+    )
+    project.pipeline(
+        """
+        params: {rows: 5}
+        steps:
+          rows: {sql: "SELECT range % 2 AS k FROM range(${rows})"}
+          summarize: {python: steps.summarize, partition_by: k}
+          sorted: {sql: "SELECT * FROM summarize ORDER BY k", product: sorted.csv}
+        """
+    )
+    project.run()
+    assert project.read("sorted.csv") == "k,n\n0,3\n1,2\n"
+    assert "input rows has no rows" in project.error("run", "--param=rows=0")
+
+
 def test_a_wrong_guess_at_a_files_types_is_mended(project):
     project.write("ids.csv", "id\n" + "1\n" * 3_000_000 + "x\n" + "1\n" * 1_000_000)
     project.write(

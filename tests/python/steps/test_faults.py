@@ -30,6 +30,9 @@ STEPS = """
     def keys():
         return {"model": 1, "metrix": 2}
 
+    def unfed(upstream):
+        return list(upstream)
+
     def nothing():
         pass
 
@@ -103,6 +106,7 @@ def test_a_crash_after_some_rows_neither_loses_nor_repeats_any(anywhere):
     ("name", "options", "words"),
     [
         ("exits", {}, "SystemExit: 0"),
+        ("unfed", {}, "list them under `inputs`"),
         ("nothing", {}, "returned None"),
         (
             "keys",

@@ -36,7 +36,7 @@ def test_parameters_bind_to_steps_inputs_and_params(anywhere):
             return rows.with_columns(y=pl.col("n") * model.slope)
 
         def both(upstream: Mapping[str, pa.Table]):
-            return f"{upstream['numbers'].num_rows} {upstream['predict'].column_names}"
+            return f"{upstream.get('numbers').num_rows} {upstream['predict'].column_names}"
 
         def narrow(predict: Annotated[pd.DataFrame, weir.cast(Small)]):
             yield predict
