@@ -1,7 +1,10 @@
 #include "engine/pipeline/plot/plot.h"
 
+#include <filesystem>
 #include <iostream>
 #include <string>
+#include <string_view>
+#include <system_error>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -61,6 +64,18 @@ struct PlotCommand {
   std::string format;
 };
 
+// A slip must not cost the pipeline's file, an input or a product.
+absl::Status Save(const std::string& path, std::string_view plot) {
+  if (std::error_code absent; std::filesystem::is_regular_file(path, absent)) {
+    WEIR_ASSIGN_OR_RETURN(const std::string earlier, ReadFile(path));
+    if (!earlier.empty() && !pipeline::IsPlot(earlier)) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "--output: ", path, " is not an earlier plot; choose another name, or remove it"));
+    }
+  }
+  return WriteFile(path, plot);
+}
+
 std::string Help() { return FlagHelp(PlotCommand().Flags()); }
 
 absl::Status DrawPipeline(absl::Span<const std::string> words) {
@@ -77,7 +92,7 @@ absl::Status DrawPipeline(absl::Span<const std::string> words) {
   const pipeline::Plot plot =
       pipeline::MakePlot(graph, chosen, statuses.value_or(std::vector<pipeline::StepStatus>()));
   const std::string text = mermaid ? pipeline::Mermaid(plot) : pipeline::Svg(plot);
-  if (!command.output.empty()) return AsFailure(WriteFile(command.output, text));
+  if (!command.output.empty()) return AsFailure(Save(command.output, text));
   if (std::cout << text << std::flush) return absl::OkStatus();
   return absl::UnavailableError("cannot write the plot to standard output");
 }

@@ -2,8 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
+#include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "absl/base/thread_annotations.h"
@@ -31,6 +36,26 @@ absl::Status CheckReportFolder(const std::string& report) {
   const std::string folder = report.substr(0, report.rfind('/') + 1) + ".";
   if (errno == ENOENT && access(folder.c_str(), W_OK) == 0) return absl::OkStatus();
   return Annotate(FileError(errno, "create", report), "--report");
+}
+
+// A slip, such as `--report input.csv`, must not cost the file.
+absl::Status CheckIsReport(const std::string& path) {
+  constexpr std::array<std::string_view, 2> kStarts = {R"({"version":1,"error":)",
+                                                       "<!doctype html>\n<!-- A run of Weir -->"};
+  if (std::error_code absent;
+      path.starts_with("/dev/std") || !std::filesystem::is_regular_file(path, absent)) {
+    return absl::OkStatus();
+  }
+  std::array<char, 64> buffer;
+  WEIR_ASSIGN_OR_RETURN(const File file, File::OpenForRead(path));
+  WEIR_ASSIGN_OR_RETURN(const size_t size, file.ReadUpTo(0, absl::MakeSpan(buffer)));
+  const std::string_view head(buffer.data(), size);
+  if (head.empty() ||
+      std::ranges::any_of(kStarts, [&](auto start) { return head.starts_with(start); })) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(
+      absl::StrCat(path, " is not an earlier report; choose another name, or remove it"));
 }
 
 class DriverWatch final : public Watch {
@@ -139,6 +164,7 @@ absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(const Options& options,
                                                     const std::vector<std::string>& argv) {
   if (!IsWatched(options)) return nullptr;
   WEIR_RETURN_IF_ERROR(CheckReportFolder(options.report));
+  WEIR_RETURN_IF_ERROR(Annotate(CheckIsReport(options.report), "--report"));
   auto watch = std::make_unique<DriverWatch>(options, argv);
   const absl::Status served = options.ui.empty() ? absl::OkStatus() : watch->Serve();
   if (served.ok()) return watch;

@@ -78,6 +78,17 @@ def test_the_name_of_the_output_chooses_the_format(shop):
     assert "missing/a.svg" in shop.error("plot", "--output=missing/a.svg")
 
 
+def test_the_output_replaces_only_a_plot(shop):
+    for kind in ["svg", "mermaid", "svg"]:
+        shop.output("plot", f"--format={kind}", "--output=picture")
+        assert shop.read("picture") == shop.output("plot", f"--format={kind}")
+    shop.write("logo.svg", "<svg ></svg>")
+    for name in ["pipeline.yaml", "sales.csv", "logo.svg"]:
+        before = shop.read(name)
+        assert "not an earlier plot" in shop.error("plot", "--format=svg", f"--output={name}")
+        assert shop.read(name) == before
+
+
 def test_named_steps_come_with_what_they_read(shop):
     assert list(boxes_of(shop.output("plot", "totals"))) == ["sales", "totals"]
     assert "totals" in shop.weir("plot", "total").stderr

@@ -87,6 +87,16 @@ def test_a_failure_has_the_end_of_its_executors_log(rig, mode, workers):
     assert [stage["stage"] for stage in report["unstarted_stages"]] == [2]
 
 
+@pytest.mark.parametrize("name", ["run.json", "run.html"])
+def test_a_report_replaces_only_a_report(rig, name):
+    exhibit(rig, f"--report={name}", "skew", 1, "first")
+    exhibit(rig, f"--report={name}", "skew", 1, "second")
+    assert '"counters":{"second":1}' in (rig.folder / name).read_text()
+    (rig.folder / name).write_text('{"version":1}')
+    assert "not an earlier report" in exhibit(rig, f"--report={name}", "skew", 1, status=1)
+    assert (rig.folder / name).read_text() == '{"version":1}'
+
+
 def test_a_watched_executor_still_writes_all_to_standard_error(rig):
     errors = exhibit(rig, "--report=run.json", "crash", 20_000, status=1)
     attempt = "".join(f"line {line}\n" for line in range(20_000)) + "last words: hot\n"

@@ -44,4 +44,9 @@ Plot MakePlot(const Graph& graph, const std::vector<bool>& chosen,
   return plot;
 }
 
+bool IsPlot(std::string_view text) {
+  return (text.starts_with("<svg ") && text.contains("\n.up-to-date .box {")) ||
+         (text.starts_with("flowchart ") && text.contains("\n  classDef up_to_date "));
+}
+
 }  // namespace weir::pipeline

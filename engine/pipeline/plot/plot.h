@@ -3,6 +3,7 @@
 // Draws a pipeline. Names and paths stay text in both formats.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/pipeline/graph/graph.h"
@@ -39,5 +40,8 @@ Plot MakePlot(const Graph& graph, const std::vector<bool>& chosen,
 // A whole document, which loads nothing and follows its viewer's light or dark scheme.
 std::string Svg(const Plot& plot);
 std::string Mermaid(const Plot& plot);
+
+// Whether one of those two has made `text`.
+bool IsPlot(std::string_view text);
 
 }  // namespace weir::pipeline
