@@ -32,6 +32,9 @@ constexpr absl::Duration kViewerPatience = absl::Milliseconds(1500);
 
 // The report is written last, when it is too late to correct its path.
 absl::Status CheckReportFolder(const std::string& report) {
+  if (std::error_code absent; std::filesystem::is_directory(report, absent)) {
+    return Annotate(FileError(EISDIR, "create", report), "--report");
+  }
   if (report.empty() || access(report.c_str(), W_OK) == 0) return absl::OkStatus();
   const std::string folder = report.substr(0, report.rfind('/') + 1) + ".";
   if (errno == ENOENT && access(folder.c_str(), W_OK) == 0) return absl::OkStatus();

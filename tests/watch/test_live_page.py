@@ -103,6 +103,7 @@ def test_without_a_token_it_answers_only_its_own_page_on_loopback(rig):
         ("--ui=0.0.0.0:0", 1, "needs a token.*WEIR_UI_TOKEN"),
         ("--ui=4040", 2, '--ui: "4040" is not HOST:PORT'),
         ("--report=missing/run.html", 1, "--report: cannot create missing/run.html"),
+        ("--report=bin", 1, "--report: cannot create bin"),
     ],
 )
 def test_a_bad_flag_is_refused_before_any_work(rig, flag, status, message):

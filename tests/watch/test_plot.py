@@ -166,3 +166,14 @@ def test_a_failed_step_is_shown_as_text(project, browser):
     assert browser.texts("#step-graph .state")[1:] == ["failed", "not reached"]
     assert "<img src=x onerror=alert(1)>" in browser.find("#step-note").text
     assert browser.texts("img") == []
+    assert len(browser.texts(".failure")) == 1
+
+
+def test_a_step_that_fails_outside_any_task_is_a_failure_too(project, browser):
+    step = {"sql": "SELECT 1 AS x", "product": "few.csv", "checks": {"min_rows": 2}}
+    project.pipeline({"steps": {"few": step}})
+    project.error("run", "--report=run.html")
+    browser.open(project / "run.html")
+    assert browser.texts(".failure summary b") == ["step few"]
+    assert browser.texts(".failure pre")[0] in browser.find("#error").text
+    assert browser.texts("#totals b")[-1] == "1"

@@ -39,7 +39,7 @@ function showTotals({ run }) {
     ["Shuffled", bytes(sum(shuffles, (stage) => stage.bytes_out))],
     ["Spilled", bytes(sum(stages, (stage) => stage.bytes_spilled))],
     ["Workers", exact(history.workers.filter((worker) => worker.state !== "lost").length)],
-    ["Failures", exact(history.failures.length + history.forgotten_failures)],
+    ["Failures", exact(history.failures.length + history.forgotten_failures + failedSteps(run).length)],
   ];
   update(byId("totals"), totals, () =>
     totals.map(([name, value]) => html("div", html("span.faint", name), html("b", value))));

@@ -134,9 +134,30 @@ function failureCard(run, group, open) {
   );
 }
 
+// Those that no task's failure explains: a check, a command, or an exception in Python.
+function failedSteps({ steps, report }) {
+  const explained = new Set(report.stages.filter(({ details }) => details.failed).map(({ details }) => details.step));
+  return steps.filter(({ step, state }) => state === "failed" && !explained.has(step.name));
+}
+
+function failedStepCard({ step, note }, workers) {
+  return html(
+    "details.failure",
+    { open: "" },
+    html("summary", html("b", `step ${step.name}`), html("span.faint", step.place)),
+    html("pre", note),
+    workers.map(({ name, log }) => [html("h3", `The executor's log on ${name}`), html("pre.log", log)]),
+  );
+}
+
 function showFailures({ run }) {
   const { failures, forgotten_failures } = run.report.history;
-  updateSection("failures", failures, failures, () => [
+  const steps = failedSteps(run);
+  const logs = run.report.history.workers
+    .filter(({ log }) => log && steps.length > 0)
+    .map(({ worker, log }) => ({ name: workerName(run, worker), log }));
+  updateSection("failures", [...steps, ...failures], [steps, logs, failures], () => [
+    steps.map((entry, index) => failedStepCard(entry, index === 0 ? logs : [])),
     groupFailures(failures).map((group, index) => failureCard(run, group, index === 0)),
     forgotten_failures > 0 && html("p.faint", `${exact(forgotten_failures)} more are not shown`),
   ]);
