@@ -130,11 +130,6 @@ class CsvEncoder {
 
   absl::StatusOr<std::string> Encode(absl::Span<const Result> results, std::string& columns) {
     WEIR_RETURN_IF_ERROR(SettleNames(results, columns));
-    if (!names_.empty() && !spec_.id_key.empty() && names_[0] != spec_.id_key) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the output's first column is ", names_[0], ", and not the job's id_key ",
-                       spec_.id_key, "; start the job with another output, or with overwrite"));
-    }
     for (size_t i = 0; i < names_.size(); ++i) positions_[names_[i]] = i;
     for (const Result& result : results) {
       WEIR_ASSIGN_OR_RETURN(const Cells row, CellsOf(result));
@@ -301,6 +296,19 @@ absl::StatusOr<std::string> ColumnsOf(const OutputSpec& spec, const File& file) 
   WEIR_ASSIGN_OR_RETURN(const Findings findings, reader->Examine({.limit = 4096}));
   std::vector<std::string> names;
   for (const Evidence& field : findings.record.fields) names.push_back(field.name);
+  std::vector<std::string> wanted = spec.columns;
+  if (!spec.id_key.empty()) {
+    std::erase(wanted, spec.id_key);
+    wanted.insert(wanted.begin(), spec.id_key);
+  }
+  const bool fits = spec.columns.empty()
+                        ? wanted.empty() || (!names.empty() && names[0] == wanted[0])
+                        : names == wanted;
+  if (!fits) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the output ", spec.path, " has the header ", NamesInJson(names), ", where the job needs ",
+        NamesInJson(wanted), "; set overwrite in the metadata, or name another file"));
+  }
   return names.empty() ? std::string(kNoHeader) : NamesInJson(names);
 }
 

@@ -28,7 +28,7 @@ struct Result {
 absl::StatusOr<std::string> Encode(const OutputSpec& spec, absl::Span<const Result> results,
                                    bool starts_file, std::string& columns);
 
-// The `columns` of an output that has rows already.
+// The `columns` of an output that has rows already. Fails if the job asks for others.
 absl::StatusOr<std::string> ColumnsOf(const OutputSpec& spec, const File& file);
 
 // Writes `lines` in the output's format, with types that are inferred from all of them.

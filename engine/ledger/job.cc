@@ -12,6 +12,13 @@
 #include "serde/status.h"
 
 namespace weir::ledger {
+namespace {
+
+std::string FromRoot(const std::string& home, const std::string& path) {
+  return home.empty() || path.empty() ? path : absl::StrCat(home, "/", path);
+}
+
+}  // namespace
 
 int64_t NowMs() { return absl::ToUnixMillis(absl::Now()); }
 
@@ -53,9 +60,10 @@ Job::~Job() {
   if (output_ && !is_erased_) output_->Rest().IgnoreError();
 }
 
+std::string Job::input() const { return FromRoot(owner(), charter_.input_path); }
+
 std::string Job::output() const {
-  if (!has_output_) return "";
-  return absl::StrCat(owner(), owner().empty() ? "" : "/", charter_.output_path);
+  return has_output_ ? FromRoot(owner(), charter_.output_path) : "";
 }
 
 absl::Status Job::Enter() {

@@ -74,7 +74,8 @@ class Job {
   const std::string& name() const { return charter_.name; }
   const std::string& owner() const { return charter_.owner; }
   const std::string& token_digest() const { return charter_.token_digest; }
-  // From the root. Empty if it has none, or no longer.
+  // Both are from the root. Empty if it has none, or no longer.
+  std::string input() const;
   std::string output() const;
   // As of the last call.
   bool is_complete() const { return is_complete_; }

@@ -20,6 +20,21 @@ bool Allows(const Caller& caller, const Job& job, Ledger::Purpose purpose) {
          (purpose == Ledger::Purpose::kLook && caller.MayOpen(job.name(), job.owner(), ""));
 }
 
+std::string Mention(const Caller& caller, const Job& job) {
+  return Allows(caller, job, Ledger::Purpose::kLook) ? "the job " + job.name() : "another's job";
+}
+
+bool Names(const Root& root, const std::string& home, const std::string& path, const File& file) {
+  const auto opened = root.OpenFile(home, path, Root::Access::kRead);
+  return opened.ok() && IsSameFile(opened->file.descriptor(), file.descriptor());
+}
+
+// A job with no input has no end to wait for.
+bool IsUnderWay(Job& job) {
+  const absl::StatusOr<Report> report = job.MakeReport();
+  return report.ok() && report->total.has_value() && !report->is_complete;
+}
+
 // Whatever is wrong with the files that a new job names, it is for the caller to mend.
 absl::Status AsCallersMistake(const absl::Status& status) {
   return absl::IsResourceExhausted(status) ? status : absl::InvalidArgumentError(status.message());
@@ -155,6 +170,26 @@ absl::StatusOr<std::shared_ptr<Job>> Ledger::Start(const Caller& caller, const O
   }
 }
 
+absl::Status Ledger::CheckInputIsFinished(const Caller& caller, const Charter& charter,
+                                          const InputSpec& spec) const {
+  WEIR_ASSIGN_OR_RETURN(const std::string path, site_.root.Relative(charter.owner, spec.path));
+  const auto input = site_.root.OpenFile(charter.owner, path, Root::Access::kRead);
+  if (absl::IsNotFound(input.status())) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(input.status().message(), "; paths start at the server's --root",
+                     charter.owner.empty() ? "" : ", in its folder ", charter.owner));
+  }
+  WEIR_RETURN_IF_ERROR(input.status());
+  for (const auto& other : List(Caller::Master(), Purpose::kUse)) {
+    if (Names(site_.root, "", other->output(), input->file) && IsUnderWay(*other)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the input ", path, " is the output of ", Mention(caller, *other),
+                       ", which has not finished; wait for that job, or delete it"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<File> Ledger::ClaimOutput(const Caller& caller, const Opening& opening,
                                          const JobSpec& spec, Charter& charter) {
   const Root& root = site_.root;
@@ -162,11 +197,7 @@ absl::StatusOr<File> Ledger::ClaimOutput(const Caller& caller, const Opening& op
   WEIR_ASSIGN_OR_RETURN(Root::Opened output,
                         root.OpenFile(charter.owner, path, Root::Access::kCreate));
   charter.output_path = output.path;
-  const auto is_output = [&](const std::string& home, const std::string& other) {
-    const auto opened = root.OpenFile(home, other, Root::Access::kRead);
-    return opened.ok() && IsSameFile(opened->file.descriptor(), output.file.descriptor());
-  };
-  if (spec.input && is_output(charter.owner, charter.input_path)) {
+  if (spec.input && Names(root, charter.owner, charter.input_path, output.file)) {
     return absl::InvalidArgumentError(
         absl::StrCat("the output ", path, " is the job's own input; name another file"));
   }
@@ -179,18 +210,23 @@ absl::StatusOr<File> Ledger::ClaimOutput(const Caller& caller, const Opening& op
     }
     WEIR_RETURN_IF_ERROR(ColumnsOf(*spec.output, output.file).status());
   }
-  for (const auto& other : List(Caller::Master(), Purpose::kUse)) {
-    if (other->name() == opening.name || other->output().empty() ||
-        !is_output("", other->output())) {
-      continue;
+  std::vector<std::shared_ptr<Job>> others = List(Caller::Master(), Purpose::kUse);
+  std::erase_if(others, [&](const auto& other) { return other->name() == opening.name; });
+  for (const auto& other : others) {
+    if (Names(root, "", other->input(), output.file) && IsUnderWay(*other)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the output ", path, " is the input of ", Mention(caller, *other),
+                       ", which has not finished; name another file, or delete that job"));
     }
+  }
+  for (const auto& other : others) {
+    if (!Names(root, "", other->output(), output.file)) continue;
     const bool is_callers = Allows(caller, *other, Purpose::kUse);
     WEIR_ASSIGN_OR_RETURN(const bool has_yielded,
                           other->YieldOutput(opening.takes_output && is_callers));
     if (has_yielded) continue;
     return absl::InvalidArgumentError(absl::StrCat(
-        "the output ", path, " belongs to ",
-        is_callers ? "the job " + other->name() : "another's job", "; name another file",
+        "the output ", path, " belongs to ", Mention(caller, *other), "; name another file",
         is_callers ? ", delete that job, or pass force_overwrite=true" : ""));
   }
   return std::move(output.file);
@@ -210,6 +246,12 @@ absl::StatusOr<std::shared_ptr<Job>> Ledger::Create(const Caller& caller, const 
   absl::Cleanup remove_spool = [&] { unlink(site_.SpoolPath(charter.id).c_str()); };
   if (spec.output) {
     if (const absl::Status fault = CheckWriter(*spec.output); !fault.ok()) {
+      return AsCallersMistake(fault);
+    }
+  }
+  if (spec.input) {
+    if (const absl::Status fault = CheckInputIsFinished(caller, charter, *spec.input);
+        !fault.ok()) {
       return AsCallersMistake(fault);
     }
   }

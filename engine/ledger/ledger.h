@@ -64,6 +64,8 @@ class Ledger {
   absl::StatusOr<std::shared_ptr<Job>> Create(const Caller& caller, const Opening& opening,
                                               const JobSpec& spec,
                                               const std::shared_ptr<Job>& replaced);
+  absl::Status CheckInputIsFinished(const Caller& caller, const Charter& charter,
+                                    const InputSpec& spec) const;
   absl::StatusOr<File> ClaimOutput(const Caller& caller, const Opening& opening,
                                    const JobSpec& spec, Charter& charter);
 

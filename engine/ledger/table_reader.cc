@@ -80,7 +80,8 @@ absl::StatusOr<std::unique_ptr<TextReader>> OpenText(const Format& format, const
 absl::Status BadRecordError(std::string_view message) {
   return absl::InvalidArgumentError(absl::StrCat(
       message.substr(0, message.rfind("; to set bad records aside")),
-      ". Mend the file, or give reader_options; {\"ignore_errors\": true} skips bad records"));
+      ". Mend the file, or give an option in the metadata's reader_options, where name => 'value' "
+      "is {\"name\": \"value\"}"));
 }
 
 absl::StatusOr<Survey> SurveyText(TextReader& reader) {

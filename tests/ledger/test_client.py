@@ -1,3 +1,4 @@
+import datetime
 import http.server
 import socket
 import subprocess
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.ledger.server import PATIENCE, WORKER_ENVIRONMENT, ok
@@ -97,7 +99,7 @@ def test_an_exception_fails_only_its_record(server, batched):
     def invert(record):
         return {"n": record["n"], "inverse": np.float32(1 / (record["n"] - 6))}
 
-    function = (lambda records: [invert(each) for each in records]) if batched else invert
+    function = (lambda records: map(invert, records)) if batched else invert
     with pytest.raises(ledger.RecordsFailed, match="id 6: ZeroDivisionError") as raised:
         run(server, function, batched=batched)
     assert (raised.value.report.received, raised.value.report.failed) == (9, 1)
@@ -120,6 +122,31 @@ def test_a_broken_function_or_an_interrupt_gives_the_batch_back(server):
         with pytest.raises(error):
             run(server, function, attempts=1)
         assert server.report("waiting", "failed") == (1000, 0)
+
+
+def test_a_result_that_cannot_be_stored_fails_only_its_record(server, capsys):
+    (server / "in.csv").write_text("A title\n\nn,word\n" + "".join(f"{n},a\n" for n in range(6)))
+    odd = {2: {"day": {1}}, 3: pd.Series({"day": 1}), 5: {"other": 1}}
+
+    def date(row):
+        return odd.get(int(row["n"]), {"day": datetime.date(2024, 1, 31)})
+
+    with pytest.raises(
+        ledger.RecordsFailed, match="(?s)id 2: .*set.*id 3: .*Series.*id 5: .*other"
+    ):
+        ledger.map(date, "job", "in.csv", "out.csv", url=server.url)
+    assert (server / "out.csv").read_text() == "day\n" + '"2024-01-31"\n' * 3
+    assert "the lines above it are skipped" in capsys.readouterr().err
+
+
+def test_columns_in_place_of_results_and_unknown_settings_are_refused(server):
+    server.numbers(2)
+    for columns in (dict, pd.DataFrame):
+        with pytest.raises(TypeError, match="return a list"):
+            run(server, lambda _, make=columns: make({"a": [1, 2], "b": [3, 4]}), batched=True)
+    with pytest.raises(TypeError, match="no setting clean_start"):
+        run(server, dict, clean_start=True)
+    assert server.report("waiting") == (2,)
 
 
 def test_lost_answers_neither_lose_nor_repeat_anything(server):

@@ -174,6 +174,8 @@ def test_csv_output_keeps_numbers_bare_and_places_keys_by_name(server):
 def test_appending_follows_the_header_that_is_there(server):
     server.numbers(1)
     (server / "out.csv").write_text("word,n\nold,9")
+    for metadata in ({"columns": ["word", "n", "more"]}, {"id_key": "n"}):
+        assert "set overwrite" in refusal(server.scramble(output="out.csv", metadata=metadata), 400)
     ok(server.scramble(output="out.csv", metadata={"writer_options": {"escape_formulas": True}}))
     server.drain(lambda record: record | {"word": "=A1"})
     assert (server / "out.csv").read_text() == 'word,n\nold,9\n"\'=A1",0\n'

@@ -192,3 +192,13 @@ def test_status_shows_counts_rate_and_time_left(server):
     rate, seconds = server.report("rate", "seconds_left")
     assert seconds == pytest.approx(991 / rate, abs=0.2, rel=0.01)
     assert "no job other" in weir("ledger", "status", "other", "--url", server.url).stderr
+
+
+def test_jobs_chain_only_once_the_other_has_finished(server):
+    server.job(3, ordered=True)
+    assert "output of the job job" in refusal(server.scramble("b", "out.jsonl", "b.jsonl"), 400)
+    answer = server.scramble("log", None, "in.jsonl", {"overwrite": True})
+    assert "input of the job job" in refusal(answer, 400)
+    assert len(server.drain()) == 3
+    ok(server.scramble("b", "out.jsonl", "b.jsonl"))
+    assert server.report("total", job="b") == (3,)

@@ -1,6 +1,8 @@
 """The ledger's routes as methods."""
 
 import contextlib
+import datetime
+import decimal
 import json
 import os
 import threading
@@ -15,6 +17,19 @@ Path = str | os.PathLike[str]
 
 DEFAULT_URL = "http://127.0.0.1:5005"
 _MAX_REASON = 1000
+_METADATA = (
+    "attempts",
+    "columns",
+    "id_key",
+    "lease_seconds",
+    "objects",
+    "omitted_are_done",
+    "ordered",
+    "overwrite",
+    "reader_options",
+    "table",
+    "writer_options",
+)
 
 
 @dataclass(frozen=True)
@@ -51,10 +66,16 @@ class Failure:
 
 
 def _plain(value: Any) -> Any:
-    """Models answer in NumPy's and PyTorch's numbers and arrays."""
-    if hasattr(value, "tolist"):
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, decimal.Decimal):
+        return str(value)
+    # NumPy's and PyTorch's numbers and arrays, but not a Series, which would lose its labels.
+    if hasattr(value, "tolist") and not hasattr(value, "keys"):
         return value.tolist()
-    raise TypeError(f"a {type(value).__name__} has no form in JSON; convert it, as with str()")
+    raise TypeError(
+        f"a {type(value).__name__} has no form in JSON; make it a dict, list, number or string"
+    )
 
 
 def encode(value: object) -> bytes:
@@ -118,6 +139,11 @@ class Client:
         switches = {"join": "join", "repair": "cont", "replace": "clean_start"}
         if if_exists not in switches:
             raise ValueError(f"if_exists must be join, repair or replace, not {if_exists!r}")
+        if unknown := metadata.keys() - _METADATA:
+            raise TypeError(
+                f"a job has no setting {min(unknown)}; it has {', '.join(_METADATA)}, "
+                'and if_exists="repair" or "replace"'
+            )
         metadata.setdefault("objects", True)
         for key, path in (("input_file_path", input), ("output_file_path", output)):
             if path is not None:
@@ -216,9 +242,12 @@ class Batch:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def send(self, results: Iterable[tuple[int, Any]]) -> None:
-        """Once it returns, the results are on disk. A result of None is "done, no output"."""
-        self._job._deliver(list(results), self._query)
+    def send(self, results: Iterable[tuple[int, Any]], *, partial: bool = False) -> None:
+        """Once it returns, the results are on disk. A result of None is "done, no output".
+
+        With `partial`, more answers follow, so no record counts as omitted.
+        """
+        self._job._deliver(list(results), self._query, partial)
 
     def fail(self, reasons: Mapping[int, str]) -> None:
         """Marks records as failed, so that only a repair serves them again."""

@@ -16,6 +16,11 @@ from weir._errors import WeirError
 
 # A proxy, or the ledger itself, says that the request may succeed later.
 _PASSING = {502, 503, 504}
+# The server's cures name its parameters.
+_IN_PYTHON = {
+    "clean_start=true": 'if_exists="replace" and overwrite=True',
+    ", or pass force_overwrite=true": "",
+}
 
 
 class LedgerError(WeirError):
@@ -133,6 +138,8 @@ class Transport:
             if response.status == 200:
                 return Answer(value, response.headers)
             detail = str(value["detail"])
+            for parameter, argument in _IN_PYTHON.items():
+                detail = detail.replace(parameter, argument)
         except (ValueError, TypeError, KeyError) as error:
             detail = f"{self.url} answered {response.status}, but not as a ledger does ({error})"
         raise (Unreachable if response.status in _PASSING else LedgerError)(detail, response.status)

@@ -4,7 +4,7 @@ import itertools
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -61,9 +61,11 @@ def map(
             _await_start(handle, connection._transport.patience)
         else:
             handle = connection.start(job, input, output, **settings)
+        if warning := handle.report().warning:
+            print(f"warning: {job}: {warning}", file=sys.stderr)
         report = _work(handle, _Mapper(function, batched), batch_size, progress)
         if check and report.failed:
-            raise RecordsFailed(_describe_failures(handle, report), report)
+            raise RecordsFailed(_describe_failures(handle, report, input is not None), report)
         return report
     finally:
         if client is None:
@@ -106,15 +108,32 @@ class _Mapper:
         self._function = function
         self._is_batched = is_batched
         self._has_succeeded = False
+        self._has_stored = False
         self._exceptions = 0
 
     def answer(self, batch: Batch) -> None:
         results: list[tuple[int, Any]] = []
         reasons: dict[int, str] = {}
         self._apply(batch.pairs, results, reasons)
-        # First, since a job may count what `send` leaves out as done.
+        self._store(batch, results, reasons)
         batch.fail(reasons)
-        batch.send(results)
+
+    def _store(self, batch: Batch, results: list[tuple[int, Any]], reasons: dict[int, str]) -> None:
+        """A result that cannot be stored fails its record, or it would stop every worker."""
+        if not results:
+            return
+        try:
+            batch.send(results, partial=True)
+            self._has_stored = True
+            return
+        except (TypeError, ValueError, RecursionError, LedgerError) as error:
+            if isinstance(error, LedgerError) and error.status not in (400, 413, 422):
+                raise
+            if len(results) == 1:
+                reasons[results[0][0]] = self._explain(error, results[0][0], self._has_stored)
+                return
+        self._store(batch, results[: len(results) // 2], reasons)
+        self._store(batch, results[len(results) // 2 :], reasons)
 
     def _apply(
         self, pairs: list[tuple[int, Any]], results: list[tuple[int, Any]], reasons: dict[int, str]
@@ -125,15 +144,23 @@ class _Mapper:
                     results.append((id, self._function(record)))
                     self._has_succeeded = True
                 except Exception as error:
-                    reasons[id] = self._explain(error, id)
+                    reasons[id] = self._explain(error, id, self._has_succeeded)
             return
         try:
             values = self._function([record for _, record in pairs])
+            if isinstance(values, Iterator):
+                values = list(values)
         except Exception as error:
             if len(pairs) == 1:
-                reasons[pairs[0][0]] = self._explain(error, pairs[0][0])
+                reasons[pairs[0][0]] = self._explain(error, pairs[0][0], self._has_succeeded)
                 return
         else:
+            # These would give their keys, characters or columns.
+            if isinstance(values, Mapping | str | bytes) or hasattr(values, "columns"):
+                raise TypeError(
+                    f"the function gave a {type(values).__name__}; return a list with a result "
+                    'for each record, as frame.to_dict("records") does'
+                )
             values = list(values)
             if len(values) != len(pairs):
                 raise ValueError(
@@ -147,10 +174,10 @@ class _Mapper:
         self._apply(pairs[: len(pairs) // 2], results, reasons)
         self._apply(pairs[len(pairs) // 2 :], results, reasons)
 
-    def _explain(self, error: Exception, id: int) -> str:
+    def _explain(self, error: Exception, id: int, has_worked: bool) -> str:
         self._exceptions += 1
-        if self._exceptions >= _HOPELESS and not self._has_succeeded:
-            print(f"The function raised on each of its first {_HOPELESS} records.", file=sys.stderr)
+        if self._exceptions >= _HOPELESS and not has_worked:
+            print(f"Each of the first {_HOPELESS} records failed.", file=sys.stderr)
             raise error
         if self._exceptions == 1:
             trace = "".join(traceback.format_exception(error))
@@ -186,10 +213,11 @@ def _progress_bar(job: Job, is_wanted: bool | None) -> Iterator[Callable[[Report
         yield show
 
 
-def _describe_failures(job: Job, report: Report) -> str:
+def _describe_failures(job: Job, report: Report, is_starter: bool) -> str:
+    cure = 'start it with if_exists="repair"' if is_starter else "repair it, or run its pipeline"
     lines = [
         f"{report.failed} of {report.total} records of the job {job.name} failed. "
-        'To serve them again, start it with if_exists="repair".'
+        f"To serve them again, {cure}."
     ]
     for failure in itertools.islice(job.failures(), 5):
         ids = failure.ids
