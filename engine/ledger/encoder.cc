@@ -216,16 +216,21 @@ class CsvEncoder {
   }
 
   // The writer quotes text that looks like a number. It leaves bytes bare, so a column with only
-  // numbers and booleans goes as bytes, and keeps their spelling.
+  // numbers and booleans goes as bytes, and keeps their spelling. So does plain text from CSV.
   absl::StatusOr<ColumnBuilder> BuildColumn(size_t column) {
+    const bool is_untyped = spec_.has_untyped_text && !spec_.options.contains("nullstr") &&
+                            !spec_.options.contains("escape_formulas");
+    const auto is_plain = [](char c) { return absl::ascii_isprint(c) && c != '\\' && c != '\''; };
     bool has_text = false;
     for (size_t at = column; at < cells_.size(); at += width_) {
-      has_text |= cells_[at].find_first_of("\"[{") == 0;
+      const std::string_view cell = cells_[at];
+      has_text |= cell.starts_with('"') ? !is_untyped || !std::ranges::all_of(cell, is_plain)
+                                        : cell.starts_with('[') || cell.starts_with('{');
     }
     ColumnBuilder builder(arrow::field("", arrow::utf8()), spelling_);
     for (size_t at = column; at < cells_.size(); at += width_) {
       const std::string_view cell = cells_[at];
-      if (cell.empty() || cell == "null") {
+      if (cell.empty() || cell == "null" || (is_untyped && width_ > 1 && cell == "\"\"")) {
         builder.AppendNull();
       } else if (cell.starts_with('"')) {
         WEIR_ASSIGN_OR_RETURN(const std::string text, parser_.Unquote(cell));

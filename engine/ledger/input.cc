@@ -92,8 +92,10 @@ absl::StatusOr<std::vector<InputPiece>> SurveyInput(const Site& site, const Inpu
 
 absl::StatusOr<File> JobInput::OpenUnchanged() {
   const auto refuse = [&](std::string_view what) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        what, ". Put the original back to go on, or start again with clean_start=true"));
+    return absl::FailedPreconditionError(
+        absl::StrCat(what,
+                     ". Put the original back to go on, or start again with clean_start=true and "
+                     "overwrite in the metadata"));
   };
   absl::StatusOr<Root::Opened> input =
       site_.root.OpenFile(charter_.owner, charter_.input_path, Root::Access::kRead);
@@ -158,7 +160,7 @@ absl::StatusOr<JobInput::Decoded> JobInput::Decode(int64_t id) {
     return absl::DataLossError(
         absl::StrCat(charter_.input_path,
                      " now gives other records than when the job began; start again with "
-                     "clean_start=true"));
+                     "clean_start=true and overwrite in the metadata"));
   }
   return decoded;
 }

@@ -35,7 +35,8 @@ absl::Status ForEachResult(std::string_view lines,
     Result result;
     if (space == std::string_view::npos || !absl::SimpleAtoi(line.substr(0, space), &result.id)) {
       return absl::DataLossError(
-          "the job's stored results are damaged; start again with clean_start=true");
+          "the job's stored results are damaged; start again with clean_start=true and overwrite "
+          "in the metadata");
     }
     result.json = line.substr(space + 1, line.size() - space - 2);
     take(result, line);

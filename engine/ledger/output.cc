@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <iostream>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -32,8 +33,10 @@ absl::StatusOr<File> OpenJournal(const Site& site, int64_t job, int64_t size) {
   if (size == 0) WEIR_RETURN_IF_ERROR(SyncFolder(site.folder));
   WEIR_ASSIGN_OR_RETURN(const int64_t found, journal.Size());
   if (found < size) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        journal.path(), " has lost results; restore it, or start again with clean_start=true"));
+    return absl::FailedPreconditionError(
+        absl::StrCat(journal.path(),
+                     " has lost results; restore it, or start again with clean_start=true and "
+                     "overwrite in the metadata"));
   }
   if (found > size) WEIR_RETURN_IF_ERROR(CutTo(journal, size));
   return journal;
@@ -53,7 +56,8 @@ absl::StatusOr<File> JobOutput::Open() {
   const auto refuse = [&](std::string_view what) {
     return absl::FailedPreconditionError(
         absl::StrCat("the output ", charter_.output_path, " ", what,
-                     ". Put it back as it was to go on, or start again with clean_start=true"));
+                     ". Put it back as it was to go on, or start again with clean_start=true and "
+                     "overwrite in the metadata"));
   };
   if (charter_.has_lost_output) {
     return absl::FailedPreconditionError(
@@ -73,6 +77,11 @@ absl::StatusOr<File> JobOutput::Open() {
                                " bytes, and it has ", size));
   }
   if (size > mark.size) WEIR_RETURN_IF_ERROR(CutTo(opened->file, mark.size));
+  if (size > mark.size && mark.size > 0) {
+    std::cerr << absl::StrCat("warning: cut ", size - mark.size, " bytes off ",
+                              charter_.output_path, ", which the job ", charter_.name,
+                              " had not acknowledged\n");
+  }
   may_have_tail_ = false;
   return std::move(opened->file);
 }

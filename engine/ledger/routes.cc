@@ -123,6 +123,10 @@ class Call {
     // Planchet needs it, and writes duplicates if it is true. Here it changes nothing.
     WEIR_RETURN_IF_ERROR(Required("overwrite").status());
     WEIR_RETURN_IF_ERROR(Switch("overwrite", false).status());
+    if (Text("mode") == "write" && !job->input().empty()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the job ", job->name(), " has an input, so it takes only the results of its batches"));
+    }
     Delivery delivery;
     WEIR_ASSIGN_OR_RETURN(delivery.lease, Key("lease"));
     WEIR_ASSIGN_OR_RETURN(delivery.receipt, Key("receipt"));

@@ -192,6 +192,7 @@ absl::StatusOr<JobSpec> ParseWithAnyCode(const JobRequest& request) {
   }
   if (spec.input) WEIR_RETURN_IF_ERROR(CompleteInput(request.reader, *spec.input));
   if (spec.output) WEIR_RETURN_IF_ERROR(CompleteOutput(request.writer, *spec.output));
+  if (spec.input && spec.output) spec.output->has_untyped_text = spec.input->is_csv();
   if (!spec.input && spec.output->is_deferred()) {
     return absl::InvalidArgumentError(
         "a job with no input never ends, so it can only append: write CSV or JSON Lines, and "

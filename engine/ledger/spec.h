@@ -43,7 +43,8 @@ struct OutputSpec : FileSpec {
   bool is_deferred() const { return is_ordered || !can_append(); }
 
   bool is_ordered = false;
-  bool is_table = false;  // Each result must be a row that Weir's reader of JSON takes.
+  bool is_table = false;          // Each result must be a row that Weir's reader of JSON takes.
+  bool has_untyped_text = false;  // The input is CSV, whose numbers are served as text.
   std::string id_key;
   std::vector<std::string> columns;
 };

@@ -132,10 +132,10 @@ def test_a_result_that_cannot_be_stored_fails_only_its_record(server, capsys):
         return odd.get(int(row["n"]), {"day": datetime.date(2024, 1, 31)})
 
     with pytest.raises(
-        ledger.RecordsFailed, match="(?s)id 2: .*set.*id 3: .*Series.*id 5: .*other"
+        ledger.RecordsFailed, match=r"(?s)id 2: .*set.*id 3: .*Series.*id 5: .*other"
     ):
         ledger.map(date, "job", "in.csv", "out.csv", url=server.url)
-    assert (server / "out.csv").read_text() == "day\n" + '"2024-01-31"\n' * 3
+    assert (server / "out.csv").read_text() == "day\n" + "2024-01-31\n" * 3
     assert "the lines above it are skipped" in capsys.readouterr().err
 
 
@@ -147,6 +147,41 @@ def test_columns_in_place_of_results_and_unknown_settings_are_refused(server):
     with pytest.raises(TypeError, match="no setting clean_start"):
         run(server, dict, clean_start=True)
     assert server.report("waiting") == (2,)
+
+
+def test_many_bad_records_do_not_keep_a_job_from_ending(server):
+    server.numbers(300)
+
+    def picky(record):
+        return {"n": [record["n"]][record["n"] < 150]}
+
+    assert run(server, picky, check=False).failed == 150
+    with pytest.raises(ledger.RecordsFailed, match="150 of 300"):
+        run(server, picky, if_exists="repair")
+
+
+def test_an_interrupt_keeps_finished_results_and_replacing_repeats_none(server):
+    server.numbers(5)
+
+    def interrupted(record):
+        if record["n"] == 3:
+            raise KeyboardInterrupt
+        return record
+
+    with pytest.raises(KeyboardInterrupt):
+        run(server, interrupted)
+    assert server.report("received", "waiting") == (3, 2)
+    with ledger.Client(server.url) as client, pytest.raises(ledger.LedgerError, match="an input"):
+        client.job("job").write([{"n": "note"}])
+    run(server, dict, if_exists="replace")
+    assert server.written() == [0, 1, 2, 3, 4]
+
+
+def test_csv_to_csv_keeps_numbers_as_numbers(server):
+    text = 'n,zip,word\n1000,007,"a,b"\n,1.10,é\n'
+    (server / "in.csv").write_text(text)
+    ledger.map(dict, "job", "in.csv", "out.csv", url=server.url)
+    assert (server / "out.csv").read_text() == text
 
 
 def test_lost_answers_neither_lose_nor_repeat_anything(server):

@@ -116,6 +116,7 @@ def test_9_a_restart_cuts_off_what_was_written_but_not_acknowledged(server):
         output.write('{"n": 2}\n{"n"')
     server.restart()
     assert server.written() == [0, 1]
+    assert "cut 13 bytes off out.jsonl" in server.log.read_text()
     ok(server.receive(unanswered))
     assert server.written() == [0, 1, 2, 3]
 

@@ -145,6 +145,7 @@ class Client:
                 'and if_exists="repair" or "replace"'
             )
         metadata.setdefault("objects", True)
+        metadata.setdefault("overwrite", if_exists == "replace")
         for key, path in (("input_file_path", input), ("output_file_path", output)):
             if path is not None:
                 metadata[key] = os.fspath(path)
@@ -176,7 +177,9 @@ class Job:
 
     def write(self, results: Iterable[Any]) -> None:
         """Appends to a job that has no input."""
-        self._deliver(list(enumerate(results)), {})
+        if isinstance(results, Mapping | str | bytes):
+            raise TypeError("write takes a list of results; put a single one in brackets")
+        self._deliver(list(enumerate(results)), {"mode": "write"})
 
     def report(self) -> Report:
         if (report := self._report_if_known()) is None:
@@ -242,12 +245,15 @@ class Batch:
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def send(self, results: Iterable[tuple[int, Any]], *, partial: bool = False) -> None:
+    def send(
+        self, results: Mapping[int, Any] | Iterable[tuple[int, Any]], *, partial: bool = False
+    ) -> None:
         """Once it returns, the results are on disk. A result of None is "done, no output".
 
         With `partial`, more answers follow, so no record counts as omitted.
         """
-        self._job._deliver(list(results), self._query, partial)
+        pairs = results.items() if isinstance(results, Mapping) else results
+        self._job._deliver(list(pairs), self._query, partial)
 
     def fail(self, reasons: Mapping[int, str]) -> None:
         """Marks records as failed, so that only a repair serves them again."""
@@ -278,7 +284,12 @@ class Batch:
         while not self._done.wait(self.lease_seconds / 4):
             self._try("/renew")
 
-    def _try(self, route: str) -> None:
+    def _save(self, results: Sequence[tuple[int, Any]]) -> None:
+        """Sends what an interrupted worker has, if that is quick."""
+        with contextlib.suppress(TypeError, ValueError):
+            self._try("/receive", body=encode(results), overwrite=False, partial=True)
+
+    def _try(self, route: str, **query: Any) -> None:
         """If it fails, the lease runs out, which costs time and nothing else."""
         with contextlib.suppress(LedgerError):
-            self._job._call("POST", route, patience=0, **self._query)
+            self._job._call("POST", route, patience=0, **self._query, **query)

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import ssl
+import sys
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +19,8 @@ from weir._errors import WeirError
 _PASSING = {502, 503, 504}
 # The server's cures name its parameters.
 _IN_PYTHON = {
-    "clean_start=true": 'if_exists="replace" and overwrite=True',
+    " and overwrite in the metadata": "",
+    "clean_start=true": 'if_exists="replace"',
     ", or pass force_overwrite=true": "",
 }
 
@@ -83,6 +85,7 @@ class Transport:
         patience = self.patience if patience is None else patience
         give_up = None
         pause = 0.02
+        has_told = False
         while True:
             try:
                 return self._call_once(method, target, body)
@@ -102,6 +105,9 @@ class Transport:
                         f"no answer from {self.url} in {patience:g} s ({error}); "
                         "check that the ledger runs there"
                     ) from error
+                if not has_told and time.monotonic() > give_up - patience + 2:
+                    print(f"Waiting for the ledger at {self.url}: {error}", file=sys.stderr)
+                    has_told = True
             time.sleep(pause * (0.5 + random.SystemRandom().random()))
             pause = min(pause * 1.5, 0.5)
 

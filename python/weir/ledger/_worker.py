@@ -63,7 +63,7 @@ def map(
             handle = connection.start(job, input, output, **settings)
         if warning := handle.report().warning:
             print(f"warning: {job}: {warning}", file=sys.stderr)
-        report = _work(handle, _Mapper(function, batched), batch_size, progress)
+        report = _work(handle, _Mapper(function, batched, handle, check), batch_size, progress)
         if check and report.failed:
             raise RecordsFailed(_describe_failures(handle, report, input is not None), report)
         return report
@@ -104,7 +104,11 @@ def _work(job: Job, mapper: "_Mapper", batch_size: int, progress: bool | None) -
 
 
 class _Mapper:
-    def __init__(self, function: Callable[[Any], Any], is_batched: bool) -> None:
+    def __init__(
+        self, function: Callable[[Any], Any], is_batched: bool, job: Job, may_give_up: bool
+    ) -> None:
+        self._job = job
+        self._may_give_up = may_give_up
         self._function = function
         self._is_batched = is_batched
         self._has_succeeded = False
@@ -114,7 +118,11 @@ class _Mapper:
     def answer(self, batch: Batch) -> None:
         results: list[tuple[int, Any]] = []
         reasons: dict[int, str] = {}
-        self._apply(batch.pairs, results, reasons)
+        try:
+            self._apply(batch.pairs, results, reasons)
+        except KeyboardInterrupt:
+            batch._save(results)
+            raise
         self._store(batch, results, reasons)
         batch.fail(reasons)
 
@@ -176,9 +184,16 @@ class _Mapper:
 
     def _explain(self, error: Exception, id: int, has_worked: bool) -> str:
         self._exceptions += 1
-        if self._exceptions >= _HOPELESS and not has_worked:
-            print(f"Each of the first {_HOPELESS} records failed.", file=sys.stderr)
-            raise error
+        if self._exceptions >= _HOPELESS and not has_worked and self._may_give_up:
+            report = self._job.report()
+            self._may_give_up = report.received + report.skipped == 0
+            if self._may_give_up:
+                print(
+                    f"Each of the first {_HOPELESS} records failed. "
+                    "If the fault is theirs, pass check=False to go on.",
+                    file=sys.stderr,
+                )
+                raise error
         if self._exceptions == 1:
             trace = "".join(traceback.format_exception(error))
             print(f"Record {id} failed; later failures are only listed.\n{trace}", file=sys.stderr)
