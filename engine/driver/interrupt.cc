@@ -20,7 +20,7 @@ void OnInterrupt(int number) {
 }  // namespace
 
 void HandleInterrupts() {
-  for (const int number : {SIGINT, SIGTERM}) {
+  for (const int number : {SIGHUP, SIGINT, SIGTERM}) {
     // A program's own handler, or a shell's wish to ignore the signal, stays.
     if (const auto previous = std::signal(number, OnInterrupt); previous != SIG_DFL) {
       std::ignore = std::signal(number, previous);

@@ -39,6 +39,7 @@ arrow::Result<std::shared_ptr<arrow::fs::S3FileSystem>> Connect() {
   std::string_view host = absl::StripSuffix(endpoint, "/");
   if (absl::ConsumePrefix(&host, "http://")) options.scheme = "http";
   options.endpoint_override = absl::StripPrefix(host, "https://");
+  options.tls_ca_file_path = Variable("AWS_CA_BUNDLE", "SSL_CERT_FILE");
   options.request_timeout = 60;
   options.background_writes = false;  // They would pile up outside the memory budget.
   options.allow_delayed_open = true;  // A small object is then one request.

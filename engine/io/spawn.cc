@@ -93,6 +93,12 @@ absl::StatusOr<pid_t> Spawn(Launch launch) {
   }
 }
 
+void KillAtClose(int read_end, pid_t group) {
+  fcntl(read_end, F_SETOWN, -group);
+  fcntl(read_end, F_SETSIG, SIGKILL);
+  fcntl(read_end, F_SETFL, group == 0 ? 0 : O_ASYNC);
+}
+
 std::string DescribeExit(int status) {
   if (!WIFSIGNALED(status)) return absl::StrCat("exited with status ", WEXITSTATUS(status));
   if (WTERMSIG(status) == SIGKILL)

@@ -26,6 +26,11 @@ struct Launch {
 // Starts a child, with SIGPIPE at its default. The error's message is only the system's.
 absl::StatusOr<pid_t> Spawn(Launch launch);
 
+// Has the kernel kill a process group when a pipe's other end closes, as it does when this process
+// ends in any way. PR_SET_PDEATHSIG would follow one thread instead. The group must hold `read_end`
+// too. Zero for `group` takes it back.
+void KillAtClose(int read_end, pid_t group);
+
 // "exited with status 1", for a status of waitpid().
 std::string DescribeExit(int status);
 

@@ -95,11 +95,7 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const std::string& interpret
   Tune(child->socket_);
   WEIR_ASSIGN_OR_RETURN(child->pid_, StartInterpreter(interpreter, theirs));
 
-  // The pipe's closing now sends SIGKILL to the child's group. PR_SET_PDEATHSIG would follow this
-  // thread instead of this process, and a watching thread could starve for the interpreter's lock.
-  fcntl(lifeline[0], F_SETOWN, -child->pid_);
-  fcntl(lifeline[0], F_SETSIG, SIGKILL);
-  fcntl(lifeline[0], F_SETFL, O_ASYNC);
+  KillAtClose(lifeline[0], child->pid_);
   return child;
 }
 

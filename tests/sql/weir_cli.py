@@ -14,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("SQL_TEST_BIN", ROOT / "bazel-bin"))
 WEIR = BIN / "engine/cli/weir"
 PATIENCE = 300
+# A test that forgets to name its own S3 server still stays on loopback.
+NO_CLOUD = {"AWS_ENDPOINT_URL": "http://127.0.0.1:9", "AWS_EC2_METADATA_DISABLED": "true"}
 
 
 class QueryError(Exception):
@@ -27,7 +29,8 @@ class Weir:
         self.folder = Path(folder)
         self.flags = flags
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("WEIR_")}
-        self.environment = inherited | {"XDG_CONFIG_HOME": str(folder)} | (environment or {})
+        own = {"XDG_CONFIG_HOME": str(folder)}
+        self.environment = inherited | NO_CLOUD | own | (environment or {})
 
     def command(self, *words):
         return [WEIR, "sql", *self.flags, *words]

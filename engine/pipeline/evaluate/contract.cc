@@ -28,23 +28,40 @@ bool Fits(const arrow::DataType& type, const arrow::DataType& wanted) {
   return true;
 }
 
-// As CAST, but a fraction is an error where that would round it to a whole number.
+// Whether CAST would round or cut a value without a word. A float may take the nearest value.
+bool MayCut(const arrow::DataType& from, const arrow::DataType& to) {
+  const bool is_exact = arrow::is_integer(to.id()) || arrow::is_decimal(to.id());
+  if (from.id() == arrow::Type::STRING) return is_exact || to.id() == arrow::Type::DATE32;
+  if (from.id() == arrow::Type::TIMESTAMP) return to.id() == arrow::Type::DATE32;
+  const bool has_fraction = arrow::is_floating(from.id()) || arrow::is_decimal(from.id());
+  if (to.id() == arrow::Type::BOOL) return has_fraction || arrow::is_integer(from.id());
+  return has_fraction && is_exact;
+}
+
+// As CAST, but a value that would lose a part is an error.
 absl::StatusOr<ExpressionRef> Convert(const ExpressionRef& value, const TypeRef& type,
                                       const std::string& column) {
   WEIR_ASSIGN_OR_RETURN(const ExpressionRef converted, Cast(value, type));
-  const arrow::Type::type from = value->type->id();
-  const bool may_have_fraction =
-      arrow::is_floating(from) || arrow::is_decimal(from) || from == arrow::Type::STRING;
-  if (!arrow::is_integer(type->id()) || !may_have_fraction) return converted;
-  WEIR_ASSIGN_OR_RETURN(
-      const ExpressionRef number,
-      Cast(value, arrow::is_decimal(from) ? value->type : arrow::float64(), true));
-  WEIR_ASSIGN_OR_RETURN(const ExpressionRef whole, weir::Call("trunc", {number}));
-  WEIR_ASSIGN_OR_RETURN(const ExpressionRef differs, weir::Call("<>", {number, whole}));
-  WEIR_ASSIGN_OR_RETURN(
-      const ExpressionRef message,
-      weir::Call("concat", {StringLiteral(column + " must be a whole number, and is "), value,
-                            StringLiteral("; round it in the step")}));
+  if (converted == value || !MayCut(*value->type, *type)) return converted;
+  TypeRef common = value->type;
+  if (common->id() == arrow::Type::STRING) {
+    common = type->id() == arrow::Type::DATE32 ? arrow::timestamp(arrow::TimeUnit::MICRO)
+                                               : arrow::float64();
+  }
+  WEIR_ASSIGN_OR_RETURN(const ExpressionRef before, Cast(value, common, true));
+  // Through text, a long number is rounded to a float as its source was.
+  ExpressionRef after = converted;
+  if (common->id() == arrow::Type::DOUBLE && arrow::is_decimal(type->id())) {
+    WEIR_ASSIGN_OR_RETURN(after, Cast(after, arrow::utf8()));
+  }
+  WEIR_ASSIGN_OR_RETURN(after, Cast(after, common, true));
+  WEIR_ASSIGN_OR_RETURN(const ExpressionRef differs, weir::Call("<>", {before, after}));
+  const std::string rule = arrow::is_integer(type->id())
+                               ? " must be a whole number"
+                               : " must fit " + TypeName(*type) + " exactly";
+  WEIR_ASSIGN_OR_RETURN(const ExpressionRef message,
+                        weir::Call("concat", {StringLiteral(column + rule + ", and is "), value,
+                                              StringLiteral("; round or cast it in the step")}));
   WEIR_ASSIGN_OR_RETURN(const ExpressionRef refusal, weir::Call("error", {message}));
   return weir::Call("case", {differs, refusal, converted});
 }

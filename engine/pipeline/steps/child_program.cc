@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
@@ -24,16 +25,27 @@
 namespace weir::pipeline {
 namespace {
 
-absl::StatusOr<pid_t> Start(const Invocation& invocation, const std::string& folder, int output) {
-  const std::optional<std::string> program = FindProgram(invocation.words[0], folder);
-  if (!program.has_value()) return NoSuchProgram(invocation.words[0]);
-  const absl::StatusOr<pid_t> pid =
-      Spawn({.words = invocation.words,
-             .program = *program,
-             .variables = invocation.variables,
-             .folder = folder,
-             .descriptors = {{STDIN_FILENO, Launch::kNothing}, {STDOUT_FILENO, output}}});
-  return pid.ok() ? pid : Annotate(pid.status(), "cannot run " + *program);
+// Above those that scripts use.
+constexpr int kLifelineDescriptor = 19;
+
+// `target` is the process or its group. Returns its status.
+absl::StatusOr<int> Await(pid_t pid, pid_t target) {
+  constexpr absl::Duration kLongestPause = absl::Milliseconds(20);
+  constexpr absl::Duration kGrace = absl::Seconds(5);
+  const absl::Time start = absl::Now();
+  std::optional<absl::Time> told;
+  int status = 0;
+  for (pid_t ended; (ended = waitpid(pid, &status, WNOHANG)) != pid;) {
+    if (ended < 0) return absl::ErrnoToStatus(errno, "cannot wait for the command");
+    if (Interrupted() && !told.has_value()) {
+      kill(target, SIGTERM);
+      told = absl::Now();
+    }
+    if (told.has_value() && absl::Now() - *told > kGrace) kill(target, SIGKILL);
+    absl::SleepFor(std::min(kLongestPause, absl::Microseconds(100) + (absl::Now() - start) / 16));
+  }
+  if (told.has_value()) return absl::CancelledError("interrupted");
+  return status;
 }
 
 }  // namespace
@@ -62,19 +74,30 @@ std::optional<std::string> FindProgram(const std::string& name, const std::strin
 }
 
 absl::Status RunProgram(const Invocation& invocation, const std::string& folder, int output) {
-  constexpr absl::Duration kLongestPause = absl::Milliseconds(20);
-  WEIR_ASSIGN_OR_RETURN(const pid_t pid, Start(invocation, folder, output));
-  const absl::Time start = absl::Now();
-  bool is_told = false;
-  int status = 0;
-  for (pid_t ended; (ended = waitpid(pid, &status, WNOHANG)) != pid;) {
-    if (ended < 0) return FileError(errno, "wait for", invocation.words[0]);
-    if (Interrupted() && !std::exchange(is_told, true)) kill(pid, SIGTERM);
-    absl::SleepFor(std::min(kLongestPause, absl::Microseconds(100) + (absl::Now() - start) / 16));
-  }
-  if (is_told) return absl::CancelledError("interrupted");
-  if (status == 0) return absl::OkStatus();
-  return absl::UnknownError("the command " + DescribeExit(status));
+  const std::optional<std::string> program = FindProgram(invocation.words[0], folder);
+  if (!program.has_value()) return NoSuchProgram(invocation.words[0]);
+  int lifeline[2];
+  if (pipe2(lifeline, O_CLOEXEC) != 0) return FileError(errno, "run", *program);
+  const absl::Cleanup close_lifeline = [&] {
+    close(lifeline[1]);
+    close(lifeline[0]);
+  };
+  // In the terminal's own group it can ask for a password, and Ctrl-C reaches all of it.
+  const bool leads_group = tcgetpgrp(STDERR_FILENO) != getpgrp();
+  const absl::StatusOr<pid_t> pid = Spawn({.words = invocation.words,
+                                           .program = *program,
+                                           .variables = invocation.variables,
+                                           .folder = folder,
+                                           .descriptors = {{STDIN_FILENO, Launch::kNothing},
+                                                           {STDOUT_FILENO, output},
+                                                           {kLifelineDescriptor, lifeline[0]}},
+                                           .leads_group = leads_group});
+  if (!pid.ok()) return Annotate(pid.status(), "cannot run " + *program);
+  if (leads_group) KillAtClose(lifeline[0], *pid);
+  WEIR_ASSIGN_OR_RETURN(const int status, Await(*pid, leads_group ? -*pid : *pid));
+  if (status != 0) return absl::UnknownError("the command " + DescribeExit(status));
+  KillAtClose(lifeline[0], 0);  // It may have started a server on purpose.
+  return absl::OkStatus();
 }
 
 }  // namespace weir::pipeline

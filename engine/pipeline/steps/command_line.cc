@@ -3,74 +3,31 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
+#include "engine/pipeline/steps/code_words.h"
 #include "serde/status.h"
 
 namespace weir::pipeline {
 namespace {
+
+using Place = ShellScript::Place;
 
 bool IsPort(std::string_view reference) {
   return reference == "product" || reference.starts_with("product.") ||
          reference.starts_with("inputs.");
 }
 
-std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-bool IsShell(std::string_view program) {
-  static constexpr std::string_view kShells[] = {"sh", "bash", "dash", "ksh", "zsh"};
-  return std::ranges::contains(kShells, BaseName(program));
+// It can end no string, call nothing and start no other statement, in any language.
+bool IsInert(std::string_view value) {
+  return std::ranges::all_of(
+      value, [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-'; });
 }
 
-// The letter of the option after which `program` takes code, or zero.
-char CodeOption(std::string_view program) {
-  static constexpr std::string_view kTakeE[] = {"perl", "ruby", "node", "Rscript"};
-  if (IsShell(program) || BaseName(program).starts_with("python")) return 'c';
-  return std::ranges::contains(kTakeE, BaseName(program)) ? 'e' : '\0';
-}
-
-// Follows a script's quotes. A mistake here can spoil a value, but cannot make it code.
-class Quotes {
- public:
-  void Read(std::string_view text) {
-    for (size_t i = 0; i < text.size(); ++i) {
-      const char c = text[i];
-      const char open = stack_.back();
-      if (open == '\'' || open == '#') {
-        if (c == (open == '#' ? '\n' : '\'')) stack_.pop_back();
-      } else if (c == '\\') {
-        ++i;
-      } else if ((c == '"' && open == '"') || (c == ')' && open == '(')) {
-        stack_.pop_back();
-      } else if (c == '(' ? open != '"' || (i > 0 && text[i - 1] == '$')
-                          : open != '"' && (c == '"' || c == '\'')) {
-        stack_ += c;
-      } else if (c == '#' && open != '"' && (i == 0 || text[i - 1] == ' ' || text[i - 1] == '\n')) {
-        stack_ += c;
-      }
-    }
-  }
-
-  std::string Expansion(std::string_view variable) const {
-    const std::string plain = absl::StrCat("${", variable, "}");
-    if (stack_.back() == '"') return plain;
-    return stack_.back() == '\'' ? absl::StrCat("'\"", plain, "\"'")
-                                 : absl::StrCat("\"", plain, "\"");
-  }
-
- private:
-  std::string stack_ = " ";
-};
-
-// The simple commands of a script, roughly, each as its words.
-std::vector<std::vector<std::string>> SplitScript(std::string_view script) {
-  std::vector<std::vector<std::string>> commands;
-  for (const std::string_view command : absl::StrSplit(script, absl::ByAnyChar("|;&()`\n"))) {
-    std::vector<std::string> words =
-        absl::StrSplit(command, absl::ByAnyChar(" \t<>\"'"), absl::SkipEmpty());
-    if (!words.empty()) commands.push_back(std::move(words));
-  }
-  return commands;
+std::string Expansion(std::string_view variable, Place place) {
+  std::string plain = absl::StrCat("${", variable, "}");
+  if (place == Place::kBare) return absl::StrCat("\"", plain, "\"");
+  return place == Place::kSingleQuotes ? absl::StrCat("'\"", plain, "\"'") : plain;
 }
 
 }  // namespace
@@ -80,21 +37,33 @@ absl::StatusOr<CommandLine> CommandLine::Parse(const Param& body, const Param& s
   if (body.is_scalar()) words.insert(words.begin(), {"bash", "-e", "-o", "pipefail", "-c"});
   CommandLine line;
   for (const std::string& word : words) WEIR_RETURN_IF_ERROR(line.Add(word, scope));
-  if (line.words_.empty() || Spell(line.words_[0]).empty()) {
+  if (line.words_.empty() || line.words_[0].text.empty()) {
     return absl::InvalidArgumentError("the command is empty; give a program and its arguments");
   }
-  WEIR_RETURN_IF_ERROR(line.FindScript());
+  const auto has_nul = [](const std::string& text) { return text.contains('\0'); };
+  if (std::ranges::any_of(words, has_nul) ||
+      std::ranges::any_of(line.holes_,
+                          [&](const Hole& hole) { return has_nul(hole.value.value_or("")); })) {
+    return absl::InvalidArgumentError("an argument holds a NUL byte");
+  }
+  WEIR_RETURN_IF_ERROR(line.Examine());
   return line;
+}
+
+void CommandLine::AddHole(Hole hole, ShellWord& word) {
+  word.text += kHole;
+  word.holes.push_back(holes_.size());
+  holes_.push_back(std::move(hole));
 }
 
 absl::Status CommandLine::Add(const std::string& text, const Param& scope) {
   WEIR_ASSIGN_OR_RETURN(const std::vector<TemplatePart> parts, SplitTemplate(text));
-  Word word;
+  ShellWord word;
   for (const auto& [before, reference] : parts) {
-    word.push_back({Piece::Kind::kLiteral, before});
+    word.text += before;
     if (!reference.has_value()) continue;
     if (IsPort(*reference)) {
-      word.push_back({Piece::Kind::kPort, *reference});
+      AddHole({.reference = *reference}, word);
       continue;
     }
     const absl::StatusOr<Param> value = LookUp(scope, *reference);
@@ -104,107 +73,115 @@ absl::Status CommandLine::Add(const std::string& text, const Param& scope) {
     }
     if (value->kind() == Param::Kind::kList && parts.size() == 1 && before.empty()) {
       WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> items, value->AsTexts());
-      for (const std::string& item : items) words_.push_back({{Piece::Kind::kValue, item}});
+      for (const std::string& item : items) AddHole({*reference, item}, words_.emplace_back());
       return absl::OkStatus();
     }
     WEIR_ASSIGN_OR_RETURN(std::string filled, LookUpText(scope, *reference));
-    word.push_back({Piece::Kind::kValue, std::move(filled)});
+    AddHole({*reference, std::move(filled)}, word);
   }
   words_.push_back(std::move(word));
   return absl::OkStatus();
 }
 
-absl::Status CommandLine::FindScript() {
-  // The interpreter may follow another program, such as env or timeout.
-  std::string program;
-  for (size_t i = 0; i + 1 < words_.size(); ++i) {
-    const std::string word = Spell(words_[i]);
-    if (CodeOption(word) != '\0') program = word;
-    const char option = CodeOption(program);
-    if (option == '\0' || !word.starts_with('-') || word.starts_with("--") ||
-        !word.contains(option)) {
+absl::Status CommandLine::CheckInert(size_t hole, const std::string& program) const {
+  const auto& [reference, value] = holes_[hole];
+  if (value.has_value() && IsInert(*value)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("${", reference, "} stands in code that ", program,
+                   " would run, where only a number or a plain word may; pass it as a further "
+                   "argument, or in `env`"));
+}
+
+absl::Status CommandLine::Examine() {
+  for (const CodeWord& code : FindCodeWords(words_)) {
+    if (code.is_shell_script && !script_word_.has_value()) {
+      script_word_ = code.word;
       continue;
     }
-    if (IsShell(program)) {
-      script_ = i + 1;
-    } else if (word.ends_with(option) &&
-               !std::ranges::all_of(words_[i + 1], [](const Piece& piece) {
-                 return piece.kind == Piece::Kind::kLiteral;
-               })) {
-      return absl::InvalidArgumentError(absl::StrCat("a ${reference} in the code after ", word,
-                                                     " would be run by ", program,
-                                                     "; pass it as a further argument"));
+    for (const size_t hole : words_[code.word].holes)
+      WEIR_RETURN_IF_ERROR(CheckInert(hole, code.program));
+  }
+  if (!script_word_.has_value()) return absl::OkStatus();
+
+  const std::vector<size_t>& holes = words_[*script_word_].holes;
+  script_ = ReadScript(words_[*script_word_].text);
+  for (const ShellCommand& command : script_.commands) {
+    for (const CodeWord& code : FindCodeWords(command)) {
+      for (const size_t hole : command[code.word].holes) {
+        WEIR_RETURN_IF_ERROR(CheckInert(holes[hole], code.program));
+      }
     }
-    break;
+  }
+  for (size_t i = 0; i < holes.size(); ++i) {
+    if (script_.holes[i] == Place::kArithmetic)
+      WEIR_RETURN_IF_ERROR(CheckInert(holes[i], "the shell"));
+    if (script_.holes[i] != Place::kLiteral) continue;
+    return absl::InvalidArgumentError(absl::StrCat("${", holes_[holes[i]].reference,
+                                                   "} stands in a here-document that expands ",
+                                                   "nothing; take the quotes off its end word"));
   }
   return absl::OkStatus();
 }
 
-std::string CommandLine::Spell(const Word& word) {
-  std::string text;
-  for (const Piece& piece : word) {
-    text += piece.kind == Piece::Kind::kPort ? std::string(1, '\0') : piece.text;
-  }
-  return text;
-}
-
 std::vector<std::string> CommandLine::ports() const {
   std::vector<std::string> ports;
-  for (const Word& word : words_) {
-    for (const Piece& piece : word) {
-      if (piece.kind == Piece::Kind::kPort) ports.push_back(piece.text);
-    }
+  for (const Hole& hole : holes_) {
+    if (!hole.value.has_value()) ports.push_back(hole.reference);
   }
   return ports;
 }
 
 absl::StatusOr<Invocation> CommandLine::Fill(const PathFinder& path_of) const {
   Invocation invocation;
-  for (size_t i = 0; i < words_.size(); ++i) {
+  for (size_t index = 0; index < words_.size(); ++index) {
     std::string& word = invocation.words.emplace_back();
-    Quotes quotes;
-    for (auto [kind, text] : words_[i]) {
-      if (kind == Piece::Kind::kPort) {
-        WEIR_ASSIGN_OR_RETURN(text, path_of(text));
-      }
-      if (text.contains('\0')) return absl::InvalidArgumentError("an argument holds a NUL byte");
-      if (kind == Piece::Kind::kLiteral) quotes.Read(text);
-      if (kind == Piece::Kind::kLiteral || i != script_ || i == 0) {
-        word += text;
+    size_t seen = 0;
+    for (const char c : words_[index].text) {
+      if (c != kHole) {
+        word += c;
         continue;
       }
-      const std::string variable = absl::StrCat("weir_value_", invocation.variables.size());
-      invocation.variables.push_back(absl::StrCat(variable, "=", text));
-      word += quotes.Expansion(variable);
+      const auto& [reference, value] = holes_[words_[index].holes[seen]];
+      WEIR_ASSIGN_OR_RETURN(std::string text, value.has_value() ? *value : path_of(reference));
+      if (index == script_word_) {
+        const std::string variable = absl::StrCat("weir_value_", seen);
+        invocation.variables.push_back(absl::StrCat(variable, "=", text));
+        text = Expansion(variable, script_.holes[seen]);
+      }
+      word += text;
+      ++seen;
     }
   }
   return invocation;
 }
 
-std::vector<std::string> CommandLine::programs() const {
-  std::vector<std::string> programs = {Spell(words_[0])};
-  if (script_ == 0) return programs;
-  for (const auto& words : SplitScript(Spell(words_[script_]))) programs.push_back(words[0]);
-  return programs;
-}
-
-std::vector<std::string> CommandLine::arguments() const {
-  std::vector<std::string> words;
-  for (size_t i = 1; i < words_.size(); ++i) {
-    words.push_back(Spell(words_[i]));
-    if (i != script_) continue;
-    for (const auto& command : SplitScript(Spell(words_[i]))) words.append_range(command);
-    // A path with spaces is a value, or stands in quotes.
-    for (const Piece& piece : words_[i]) words.push_back(piece.text);
-    words.append_range(
-        std::vector<std::string>(absl::StrSplit(Spell(words_[i]), absl::ByAnyChar("\"'"))));
-  }
-  for (size_t i = words.size(); i-- > 0;) {
-    const size_t equals = words[i].find('=');
-    if (equals != std::string::npos) words.push_back(words[i].substr(equals + 1));
-  }
-  std::erase_if(words, [](const std::string& word) { return word.empty() || word.contains('\0'); });
-  return words;
+std::vector<std::string> CommandLine::names() const {
+  std::vector<std::string> names;
+  const auto add = [&](const ShellCommand& command, const std::vector<size_t>* numbers) {
+    for (size_t index = 0; index < command.size(); ++index) {
+      const ShellWord& word = command[index];
+      // Another hole is in a substitution, whose result is unknown.
+      if (word.role != ShellWord::Role::kArgument ||
+          std::ranges::count(word.text, kHole) != std::ssize(word.holes))
+        continue;
+      std::string name;
+      for (auto hole = word.holes.begin(); const char c : word.text) {
+        const std::string itself(1, c);
+        name +=
+            c != kHole
+                ? itself
+                : holes_[numbers != nullptr ? (*numbers)[*hole++] : *hole++].value.value_or(itself);
+      }
+      if (name.empty() || name.contains(kHole)) continue;
+      names.push_back(name);
+      if (name.contains('=') && !name.ends_with('='))
+        names.push_back(name.substr(name.find('=') + 1));
+      if (index > 0 && command[index - 1].text == "-m") names.push_back(name + ".py");
+    }
+  };
+  add(words_, nullptr);
+  for (const ShellCommand& command : script_.commands) add(command, &words_[*script_word_].holes);
+  return names;
 }
 
 }  // namespace weir::pipeline

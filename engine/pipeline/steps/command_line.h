@@ -1,12 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "engine/pipeline/model/param.h"
+#include "engine/pipeline/steps/shell_script.h"
 
 namespace weir::pipeline {
 
@@ -16,38 +17,37 @@ struct Invocation {
 };
 
 // The body of a `command` step: a list of words, or a script for bash. A reference in a shell's
-// script becomes a variable, so its value is never parsed.
+// script becomes a variable, so the shell does not parse its value.
 class CommandLine {
  public:
   // Gives the path for "inputs.NAME", "product" or "product.PORT".
   using PathFinder = std::function<absl::StatusOr<std::string>(const std::string& reference)>;
 
+  // Refuses a value that another program would take for code.
   static absl::StatusOr<CommandLine> Parse(const Param& body, const Param& scope);
 
   // The references to ports, in order.
   std::vector<std::string> ports() const;
   absl::StatusOr<Invocation> Fill(const PathFinder& path_of) const;
 
-  // The words that may name a program, and those that may name another file.
-  std::vector<std::string> programs() const;
-  std::vector<std::string> arguments() const;
+  // Whatever in it may name a program, or a path that it reads.
+  std::vector<std::string> names() const;
 
  private:
-  struct Piece {
-    enum class Kind : uint8_t { kLiteral, kValue, kPort };
-
-    Kind kind;
-    std::string text;
+  struct Hole {
+    std::string reference;
+    std::optional<std::string> value;  // A port has none yet.
   };
-  using Word = std::vector<Piece>;
 
   absl::Status Add(const std::string& text, const Param& scope);
-  absl::Status FindScript();
-  // With NUL for each port.
-  static std::string Spell(const Word& word);
+  void AddHole(Hole hole, ShellWord& word);
+  absl::Status Examine();
+  absl::Status CheckInert(size_t hole, const std::string& program) const;
 
-  std::vector<Word> words_;
-  size_t script_ = 0;  // The word that a shell parses, if it is not zero.
+  ShellCommand words_;
+  std::vector<Hole> holes_;
+  std::optional<size_t> script_word_;
+  ShellScript script_;  // Its holes are numbered within that word.
 };
 
 }  // namespace weir::pipeline

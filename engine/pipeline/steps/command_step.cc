@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "engine/io/file.h"
+#include "engine/io/input.h"
 #include "engine/pipeline/model/settings.h"
 #include "engine/pipeline/steps/child_program.h"
 #include "engine/pipeline/steps/command_line.h"
@@ -43,6 +44,28 @@ absl::StatusOr<std::string> ProductPort(std::string_view reference, const Step& 
   return absl::InvalidArgumentError(Unknown("product", reference, ports));
 }
 
+std::string Located(const std::string& folder, const std::string& name) {
+  const std::string path = fs::path(ReadSite{folder}.Locate(name)).lexically_normal();
+  return std::string(absl::StripSuffix(path, "/"));
+}
+
+// The step that makes each product, by its path.
+using Makers = std::shared_ptr<const std::map<std::string, std::string>>;
+
+Makers FindMakers(Workshop& workshop) {
+  std::any& shared = workshop.shared["command"];
+  if (shared.has_value()) return std::any_cast<Makers>(shared);
+  const auto makers = std::make_shared<std::map<std::string, std::string>>();
+  for (const Step& step : workshop.pipeline.steps) {
+    for (const OutputPort& port : step.outputs) {
+      if (!port.product.has_value()) continue;
+      const std::string name = step.outputs.size() > 1 ? step.name + "." + port.name : step.name;
+      makers->emplace(Located(workshop.pipeline.folder, port.product->path), name);
+    }
+  }
+  return shared.emplace<Makers>(makers);
+}
+
 struct Command {
   CommandLine line;
   std::string folder;
@@ -51,6 +74,7 @@ struct Command {
   const Format* input_format = nullptr;  // For a table that has no file of its own.
   bool is_side_effect = false;
   std::string settings;
+  Makers products;
 };
 
 class CommandLogic final : public Logic {
@@ -68,19 +92,13 @@ class CommandLogic final : public Logic {
     words.append_range(invocation.variables);
     Ingredients ingredients = {
         .facts = {{"the command", Param::List(words).Json()}, {"a setting", command_.settings}}};
-    for (const std::string& name : command_.line.programs()) {
+    for (const std::string& name : command_.line.names()) {
+      const fs::path path = Located(command_.folder, name);
+      if (IsIngredient(path)) ingredients.files[absl::StrCat("the path ", name)] = path;
+      // A new release of a tool is no reason to send the same message again.
+      if (name.contains('/') || command_.is_side_effect) continue;
       const std::optional<std::string> program = FindProgram(name, command_.folder);
       if (program.has_value()) ingredients.files[absl::StrCat("the program ", name)] = *program;
-    }
-    for (const std::string& name : command_.line.arguments()) {
-      const fs::path file = fs::path(command_.folder) / name;
-      std::error_code ignored;
-      if (!fs::is_regular_file(file, ignored) || name.starts_with("/dev/") ||
-          name.starts_with("/proc/"))
-        continue;
-      // A side effect's other files may be what it writes.
-      if (command_.is_side_effect && !IsScript(file)) continue;
-      ingredients.files[absl::StrCat("the file ", name)] = file;
     }
     return ingredients;
   }
@@ -123,6 +141,18 @@ class CommandLogic final : public Logic {
   }
 
  private:
+  bool IsIngredient(const std::string& path) const {
+    if (path.starts_with("/dev/") || path.starts_with("/proc/")) return false;
+    std::error_code ignored;
+    // A side effect's other files may be what it writes.
+    if (fs::is_regular_file(path, ignored)) return !command_.is_side_effect || IsScript(path);
+    // A folder or a glob elsewhere may be a place to work in, and of any size.
+    if (command_.is_side_effect || !path.starts_with(command_.folder + "/")) return false;
+    const auto product = command_.products->lower_bound(path + "/");
+    if (product != command_.products->end() && product->first.starts_with(path + "/")) return false;
+    return ListInput(path).ok();
+  }
+
   static Product Destination(const Call& call, const std::string& port) {
     if (const auto staged = call.staged.find(port); staged != call.staged.end())
       return staged->second;
@@ -199,6 +229,20 @@ absl::Status BindPorts(const Step& step, const Command& command, Signature& sign
   return absl::OkStatus();
 }
 
+// The two steps would race.
+absl::Status CheckNamesNoProduct(const Step& step, const Command& command) {
+  for (const std::string& name : command.line.names()) {
+    const auto maker = command.products->find(Located(command.folder, name));
+    if (maker == command.products->end() || maker->second == step.name ||
+        maker->second.starts_with(step.name + "."))
+      continue;
+    return absl::InvalidArgumentError(absl::StrCat(name, " is the product of ", maker->second,
+                                                   "; write ${inputs.", maker->second,
+                                                   "} in its place"));
+  }
+  return absl::OkStatus();
+}
+
 std::unique_ptr<const Logic> Make(const Step& step, Workshop& workshop) {
   Settings settings(step, workshop.problems);
   absl::StatusOr<CommandLine> line = CommandLine::Parse(step.body, step.scope);
@@ -206,7 +250,8 @@ std::unique_ptr<const Logic> Make(const Step& step, Workshop& workshop) {
   Command command = {.line = *std::move(line),
                      .folder = workshop.pipeline.folder,
                      .is_side_effect = step.side_effect != SideEffect::kNo,
-                     .settings = step.settings.Json()};
+                     .settings = step.settings.Json(),
+                     .products = FindMakers(workshop)};
   Signature signature = {.needs_products = true};
   for (const std::string& path : settings.Get("reads", &Param::AsTexts)) {
     signature.reads.push_back(ReadSite{command.folder}.Locate(path));
@@ -219,6 +264,7 @@ std::unique_ptr<const Logic> Make(const Step& step, Workshop& workshop) {
   const absl::StatusOr<const Format*> found = FindFormat(format.empty() ? "csv" : format);
   if (settings.Check("input_format", step.body, found.status())) command.input_format = *found;
   if (settings.ok()) settings.Check("", step.body, BindPorts(step, command, signature));
+  settings.Check("", step.body, CheckNamesNoProduct(step, command));
   if (!settings.ok()) return nullptr;
   return std::make_unique<CommandLogic>(std::move(command), std::move(signature));
 }
