@@ -9,6 +9,7 @@
 #include "absl/strings/strip.h"
 #include "engine/pipeline/model/param.h"
 #include "engine/pipeline/model/problems.h"
+#include "engine/sql/syntax/secrets.h"
 #include "serde/status.h"
 
 namespace weir {
@@ -22,6 +23,7 @@ absl::StatusOr<Param> LookUpVariable(std::string_view reference) {
     reference.remove_prefix(cut + 2);
   } else if (value != nullptr) {
     reference = value;
+    sql::NoteSecret(value);
   } else {
     return absl::InvalidArgumentError(absl::StrCat("the environment variable ", name,
                                                    " is not set; set it, or write ${env.", name,

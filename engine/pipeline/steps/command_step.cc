@@ -94,7 +94,7 @@ class CommandLogic final : public Logic {
         .facts = {{"the command", Param::List(words).Json()}, {"a setting", command_.settings}}};
     for (const std::string& name : command_.line.names()) {
       const fs::path path = Located(command_.folder, name);
-      if (IsIngredient(path)) ingredients.files[absl::StrCat("the path ", name)] = path;
+      if (IsIngredient(path)) ingredients.files[absl::StrCat("the file ", name)] = path;
       // A new release of a tool is no reason to send the same message again.
       if (name.contains('/') || command_.is_side_effect) continue;
       const std::optional<std::string> program = FindProgram(name, command_.folder);
@@ -229,12 +229,17 @@ absl::Status BindPorts(const Step& step, const Command& command, Signature& sign
   return absl::OkStatus();
 }
 
-// The two steps would race.
-absl::Status CheckNamesNoProduct(const Step& step, const Command& command) {
+// Unless it is an input too, the two steps would race.
+absl::Status CheckNamesNoProduct(const Step& step, const Command& command,
+                                 const Signature& signature) {
+  std::vector<std::string> ordered = {step.name};
+  for (const InputPort& port : step.inputs) ordered.push_back(port.from);
+  for (const Signature::Input& input : signature.inputs) ordered.push_back(input.name);
+  const auto step_of = [](const std::string& port) { return port.substr(0, port.find('.')); };
   for (const std::string& name : command.line.names()) {
     const auto maker = command.products->find(Located(command.folder, name));
-    if (maker == command.products->end() || maker->second == step.name ||
-        maker->second.starts_with(step.name + "."))
+    if (maker == command.products->end() ||
+        std::ranges::contains(ordered, step_of(maker->second), step_of))
       continue;
     return absl::InvalidArgumentError(absl::StrCat(name, " is the product of ", maker->second,
                                                    "; write ${inputs.", maker->second,
@@ -264,7 +269,7 @@ std::unique_ptr<const Logic> Make(const Step& step, Workshop& workshop) {
   const absl::StatusOr<const Format*> found = FindFormat(format.empty() ? "csv" : format);
   if (settings.Check("input_format", step.body, found.status())) command.input_format = *found;
   if (settings.ok()) settings.Check("", step.body, BindPorts(step, command, signature));
-  settings.Check("", step.body, CheckNamesNoProduct(step, command));
+  settings.Check("", step.body, CheckNamesNoProduct(step, command, signature));
   if (!settings.ok()) return nullptr;
   return std::make_unique<CommandLogic>(std::move(command), std::move(signature));
 }

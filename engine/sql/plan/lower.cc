@@ -8,6 +8,7 @@
 #include "arrow/type.h"
 #include "engine/sql/plan/plan.h"
 #include "engine/sql/syntax/error.h"
+#include "engine/sql/syntax/secrets.h"
 #include "engine/sql/syntax/unicode.h"
 
 namespace weir::sql {
@@ -69,7 +70,7 @@ AggregateCall Locate(AggregateCall call, const Positions& at) {
 
 template <typename... Parts>
 std::string Label(const Parts&... parts) {
-  const std::string whole = absl::StrCat(parts...);
+  const std::string whole = Conceal(absl::StrCat(parts...));
   return Shorten(Printable(absl::StripTrailingAsciiWhitespace(whole).substr(0, 1000)), 120);
 }
 

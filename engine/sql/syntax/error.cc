@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "engine/plan/nearest_name.h"
+#include "engine/sql/syntax/secrets.h"
 #include "engine/sql/syntax/unicode.h"
 
 namespace weir::sql {
@@ -63,7 +64,7 @@ absl::Status Catch(std::string_view text, absl::FunctionRef<void()> body) {
   } catch (const QueryError& error) {
     if (error.span.end == 0) return error.status;
     absl::Status placed(error.status.code(),
-                        absl::StrCat(error.status.message(), Excerpt(text, error.span)));
+                        absl::StrCat(error.status.message(), Excerpt(Conceal(text), error.span)));
     error.status.ForEachPayload(
         [&](std::string_view key, const absl::Cord& value) { placed.SetPayload(key, value); });
     return placed;
