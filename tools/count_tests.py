@@ -1,6 +1,6 @@
-"""Prints 'N passed, N failed' over the test cases of one Bazel run and one pytest run.
+"""Prints 'N passed, N failed' over the test cases of one Bazel run and some pytest runs.
 
-Usage: count_tests.py BAZEL_BUILD_EVENTS.json PYTEST_JUNIT.xml
+Usage: count_tests.py BAZEL_BUILD_EVENTS.json PYTEST_JUNIT.xml...
 
 A target that did not build, or a test program that failed outside any case, is one failure.
 """
@@ -46,10 +46,11 @@ def count_bazel(build_events: Path) -> Counter[str]:
 
 
 def main() -> int:
-    build_events, junit = map(Path, sys.argv[1:])
+    build_events, *junits = map(Path, sys.argv[1:])
     # A runner that wrote no report did not start.
     counts = count_bazel(build_events) if build_events.exists() else Counter(failed=1)
-    counts += count_cases(junit) if junit.exists() else Counter(failed=1)
+    for junit in junits:
+        counts += count_cases(junit) if junit.exists() else Counter(failed=1)
     print(f"{counts['passed']} passed, {counts['failed']} failed")
     return 1 if counts["failed"] else 0
 
