@@ -1,5 +1,6 @@
 #include "engine/pipeline/run/run.h"
 
+#include <algorithm>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -31,6 +32,25 @@ std::vector<Flag> Flags(Settings& settings) {
   return flags;
 }
 
+// A table under a name that no format has is more often a slip than a choice.
+void PointOutFallbacks(const PipelineCommand& command, const std::vector<StepOutcome>& outcomes) {
+  const pipeline::Graph& graph = command.graph;
+  for (int index = 0; index < std::ssize(graph.nodes); ++index) {
+    const pipeline::Step& step = graph.nodes[index].step;
+    for (int port = 0; port < std::ssize(step.outputs); ++port) {
+      const auto& product = step.outputs[port].product;
+      if (!product || !product->by_fallback || step.serializers.fallback) continue;
+      const auto outcome = std::ranges::find(outcomes, step.name, &StepOutcome::step);
+      if (outcome == outcomes.end() || outcome->result != StepOutcome::Result::kRan) continue;
+      const auto stored = pipeline::LastProduct(graph, {index, port}, command.state);
+      if (!stored.ok() || stored->schema == nullptr) continue;
+      std::cerr << "weir: " << graph.Shown(product->path)
+                << " holds Arrow, since no format has its extension; to choose, give the product a "
+                   "`format`, or the pipeline's `serializers` a `fallback`\n";
+    }
+  }
+}
+
 absl::Status Run(absl::Span<const std::string> words) {
   Settings settings;
   PipelineCommand& command = settings.command;
@@ -42,6 +62,7 @@ absl::Status Run(absl::Span<const std::string> words) {
   const auto run = pipeline::Run::Execute(*context, command.graph, settings.run);
   absl::Status status = run->status();
   status.Update(context->WriteReport(status));
+  if (settings.run.side_effects) PointOutFallbacks(command, run->outcomes());
   if (!run->outcomes().empty()) std::cout << pipeline::SummaryTable(run->outcomes()) << std::flush;
   return AsFailure(status);
 }

@@ -15,6 +15,7 @@
 #include "engine/formats/format.h"
 #include "engine/io/file.h"
 #include "engine/pipeline/run/run.h"
+#include "engine/pipeline/serve/constants.h"
 #include "serde/status.h"
 
 namespace weir::cli {
@@ -44,10 +45,7 @@ std::vector<Flag> Flags(Settings& settings) {
 bool IsTable(const pipeline::Value& value, bool prefers_rows) {
   const auto* stored = std::get_if<pipeline::Stored>(&value);
   if (stored == nullptr) return !std::holds_alternative<pipeline::Object>(value);
-  if (stored->schema != nullptr || stored->product.path.ends_with('/')) return true;
-  const std::string& format = stored->product.serializer.format;
-  if (stored->product.by_fallback || format.empty()) return false;
-  return prefers_rows || (format != "text" && format != "json");
+  return pipeline::HoldsTable(*stored, prefers_rows);
 }
 
 absl::Status PrintObject(const pipeline::Value& value, const pipeline::Step& step,

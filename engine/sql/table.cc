@@ -116,7 +116,12 @@ absl::StatusOr<ParsedQuery> ParsedQuery::Parse(std::string text) {
   std::shared_ptr<const sql::Script> script;
   WEIR_RETURN_IF_ERROR(sql::Catch(text, [&] { script = sql::Parse(text); }));
   const std::vector<sql::Statement>& statements = script->statements;
-  if (statements.size() != 1 || statements[0].kind != sql::Statement::Kind::kQuery ||
+  if (statements.size() > 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a table is one query, and this text has ", statements.size(),
+                     "; join them with WITH or UNION ALL, or make a step of each"));
+  }
+  if (statements.empty() || statements[0].kind != sql::Statement::Kind::kQuery ||
       statements[0].explain != sql::Statement::Explain::kNo) {
     return absl::InvalidArgumentError("a table is one query, and not COPY, DESCRIBE or EXPLAIN");
   }

@@ -1,11 +1,14 @@
 #include "engine/pipeline/api/pipeline.h"
 
 #include <filesystem>
+#include <ranges>
+#include <set>
 #include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "engine/io/file.h"
+#include "engine/pipeline/api/footing.h"
 #include "engine/pipeline/serve/service.h"
 #include "engine/pipeline/yaml/load.h"
 #include "serde/status.h"
@@ -134,7 +137,9 @@ PipelineRun Pipeline::Run(Context& context, const RunOptions& options,
       WEIR_ASSIGN_OR_RETURN(const pipeline::PortId port, run.graph_->FindPort(name));
       values.emplace(port, table);
     }
+    const std::set<pipeline::PortId> ports(std::from_range, std::views::keys(values));
     run.run_ = pipeline::Run::Execute(context, *run.graph_, options, std::move(values));
+    run.footing_ = std::make_shared<pipeline::Footing>(*run.graph_, *run.run_, options, ports);
     return run.run_->status();
   }();
   return run;
@@ -143,10 +148,11 @@ PipelineRun Pipeline::Run(Context& context, const RunOptions& options,
 absl::StatusOr<PipelineService> Pipeline::Serve(Context& context,
                                                 const std::vector<std::string>& inputs,
                                                 const std::vector<std::string>& outputs,
-                                                const std::string& state) const {
+                                                const ServeOptions& options) const {
   Param tree = tree_;
   if (!inputs.empty()) SetInside(tree, "serve", "inputs", ListOf(inputs));
   if (!outputs.empty()) SetInside(tree, "serve", "outputs", ListOf(outputs));
+  if (options.load.has_value()) SetInside(tree, "serve", "load", ListOf(*options.load));
   WEIR_ASSIGN_OR_RETURN(pipeline::Graph graph, Resolve(context, std::move(tree)));
   if (!graph.served.has_value()) {
     return absl::InvalidArgumentError(
@@ -154,8 +160,9 @@ absl::StatusOr<PipelineService> Pipeline::Serve(Context& context,
   }
   PipelineService service;
   service.graph_ = std::make_shared<const pipeline::Graph>(std::move(graph));
-  WEIR_ASSIGN_OR_RETURN(service.service_, pipeline::Service::Start(context, *service.graph_,
-                                                                   *service.graph_->served, state));
+  WEIR_ASSIGN_OR_RETURN(service.service_,
+                        pipeline::Service::Start(context, *service.graph_, *service.graph_->served,
+                                                 options.state, options.allow_stale));
   return service;
 }
 

@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +16,16 @@
 
 namespace weir {
 namespace pipeline {
+class Footing;
 class Service;
 }  // namespace pipeline
+
+struct ServeOptions {
+  std::string state;         // As in RunOptions.
+  bool allow_stale = false;  // Loads products even if they are out of date.
+  // As the `serve` block's: what is taken from its product, though it follows from the inputs.
+  std::optional<std::vector<std::string>> load;
+};
 
 // A run that has ended. Its context must outlive it, and it the tables that it gives.
 class PipelineRun {
@@ -26,6 +35,8 @@ class PipelineRun {
   std::string Summary() const;
 
   // `port` is "step" or "step.port". What the run did not need is computed now, and not written.
+  // Each fails if a product that it needs has been replaced since the run. The table is lazy, so
+  // use it before the next run.
   Table Output(std::string_view port) const;
   absl::StatusOr<std::string> OutputBytes(std::string_view port) const;
 
@@ -39,6 +50,7 @@ class PipelineRun {
   absl::Status status_;
   std::unique_ptr<const pipeline::Graph> graph_;
   std::unique_ptr<pipeline::Run> run_;  // Null if the pipeline has a mistake.
+  std::shared_ptr<const pipeline::Footing> footing_;
 };
 
 // Answers requests in memory. Its context must outlive it. Thread-safe.
@@ -104,7 +116,7 @@ class Pipeline {
   absl::StatusOr<PipelineService> Serve(Context& context,
                                         const std::vector<std::string>& inputs = {},
                                         const std::vector<std::string>& outputs = {},
-                                        const std::string& state = "") const;
+                                        const ServeOptions& options = {}) const;
 
  private:
   absl::StatusOr<pipeline::Graph> Resolve(const Context& context, Param tree) const;

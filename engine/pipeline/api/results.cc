@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "engine/pipeline/api/footing.h"
 #include "engine/pipeline/api/pipeline.h"
 #include "engine/pipeline/serve/service.h"
 #include "serde/status.h"
@@ -16,6 +17,7 @@ std::string PipelineRun::Summary() const { return pipeline::SummaryTable(outcome
 absl::StatusOr<pipeline::Value> PipelineRun::Find(std::string_view port) const {
   if (run_ == nullptr) return status_;
   WEIR_ASSIGN_OR_RETURN(const pipeline::PortId id, graph_->FindPort(port));
+  WEIR_RETURN_IF_ERROR(footing_->Check(id));
   return run_->Output(id);
 }
 

@@ -31,6 +31,8 @@ bool CompleteProducts(Step& step, const Description& pipeline, RealPaths& paths,
     }
     product.path = *std::move(path);
     if (!product.partition_by.empty() && !product.path.ends_with('/')) product.path += '/';
+    // So that the graph tells a fallback that the author chose from the implicit one.
+    if (!step.serializers.fallback) step.serializers.fallback = pipeline.serializers.fallback;
     ok &= problems.Check(product.line, context,
                          ChooseSerializer(step.serializers, pipeline.serializers, product));
   }

@@ -37,9 +37,16 @@ absl::Status Problems::status() const {
 std::string Unknown(std::string_view what, std::string_view name,
                     const std::vector<std::string>& known) {
   constexpr size_t kMostListed = 20;
+  constexpr size_t kLeastStem = 5;
   const std::string unknown = absl::StrCat("unknown ", what, " ", name);
   const std::string_view nearest = NearestName(name, {known.begin(), known.end()});
   if (!nearest.empty()) return absl::StrCat(unknown, "; did you mean ", nearest, "?");
+  // A name that was written out, as delimiter for delim.
+  for (const std::string& candidate : known) {
+    if (candidate.size() >= kLeastStem && name.starts_with(candidate)) {
+      return absl::StrCat(unknown, "; did you mean ", candidate, "?");
+    }
+  }
   if (known.empty()) return absl::StrCat(unknown, "; there is none");
   const auto end = known.begin() + std::min(known.size(), kMostListed);
   return absl::StrCat(unknown, "; choose from ", absl::StrJoin(known.begin(), end, ", "),

@@ -119,10 +119,11 @@ SchemaRef FindSchema(Context& context, const Graph& graph, PortId port, const st
   return table.ok() ? table->Schema().value_or(nullptr) : nullptr;
 }
 
-bool IsOnlyForTables(const Product& product) {
-  const std::string& format = product.serializer.format;
-  return product.path.ends_with('/') ||
-         (!product.by_fallback && !format.empty() && format != "json" && format != "text");
+bool HoldsTable(const Stored& stored, bool prefers_rows) {
+  if (stored.schema != nullptr || stored.product.path.ends_with('/')) return true;
+  const std::string& format = stored.product.serializer.format;
+  if (stored.product.by_fallback || format.empty()) return false;
+  return prefers_rows || (format != "text" && format != "json");
 }
 
 }  // namespace weir::pipeline

@@ -25,7 +25,8 @@ absl::StatusOr<std::map<PortId, Value>> FindConstants(Context& context, const Gr
 // upstream tell without running a step. Null if they do not.
 SchemaRef FindSchema(Context& context, const Graph& graph, PortId port, const std::string& state);
 
-// Otherwise a step may have stored an object there.
-bool IsOnlyForTables(const Product& product);
+// Whether the engine is to read the file as rows. Text or JSON that a step wrote by itself may be
+// either, and `prefers_rows` decides.
+bool HoldsTable(const Stored& stored, bool prefers_rows);
 
 }  // namespace weir::pipeline

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "arrow/array/array_base.h"
@@ -66,7 +67,7 @@ absl::StatusOr<Rows> ReadRows(const std::string& name, std::string_view bytes, R
 struct JsonRows {
   std::string_view text;
   int64_t count = 0;
-  absl::flat_hash_set<std::string> keys;
+  absl::flat_hash_map<std::string, bool> keys;  // Whether a row has a list or an object there.
 };
 
 // Each of these throws simdjson's errors.
@@ -97,7 +98,7 @@ class JsonBody {
       ++rows.count;
       for (json::field field : row) {
         const std::string_view key = field.unescaped_key();
-        if (!rows.keys.contains(key)) rows.keys.emplace(key);
+        rows.keys[key] |= !field.value().is_scalar();
       }
     };
     if (document.type() == json::json_type::array) {
@@ -116,29 +117,44 @@ class JsonBody {
   json::parser parser_;
 };
 
-absl::Status CheckKeys(const JsonRows& rows, const ServedInput& input) {
-  std::vector<std::string> missing;
-  size_t known = 0;
-  for (const auto& field : input.schema->fields()) {
-    if (rows.keys.contains(field->name())) {
-      ++known;
-    } else if (input.needs_every_column && rows.count > 0) {
-      missing.push_back(field->name());
+// The column of that name, in any letter case unless one has this very spelling. -1 if none.
+int FindColumn(const arrow::Schema& schema, const std::string& key) {
+  if (const int exact = schema.GetFieldIndex(key); exact >= 0) return exact;
+  const auto found = std::ranges::find_if(schema.fields(), [&](const auto& field) {
+    return absl::EqualsIgnoreCase(field->name(), key);
+  });
+  return found == schema.fields().end() ? -1 : static_cast<int>(found - schema.fields().begin());
+}
+
+// Each of the input's columns, as the rows spell it.
+absl::StatusOr<std::vector<std::string>> MatchKeys(const JsonRows& rows, const ServedInput& input) {
+  const auto refuse = [&](const auto&... words) {
+    return absl::InvalidArgumentError(absl::StrCat(input.name, ": ", words...));
+  };
+  std::vector<std::string> names = input.schema->field_names();
+  std::vector<bool> is_given(names.size());
+  std::vector<std::pair<std::string, bool>> keys(rows.keys.begin(), rows.keys.end());
+  std::ranges::sort(keys);
+  for (const auto& [key, is_nested] : keys) {
+    const int column = FindColumn(*input.schema, key);
+    if (column < 0 && input.drops_other_columns) continue;
+    if (column < 0)
+      return refuse(Unknown("column", key.substr(0, 200), input.schema->field_names()));
+    if (is_given[column]) {
+      return refuse(names[column], " and ", key, " are one column; spell it in one way");
     }
+    if (is_nested && input.schema->field(column)->type()->id() == arrow::Type::STRING) {
+      return refuse(key, " is VARCHAR, and a row has a list or an object there; send a string");
+    }
+    is_given[column] = true;
+    names[column] = key;
   }
-  if (known < rows.keys.size() && !input.drops_other_columns) {
-    std::vector<std::string> unknown(rows.keys.begin(), rows.keys.end());
-    std::erase_if(unknown, [&](const std::string& key) {
-      return !input.schema->GetAllFieldIndices(key).empty();
-    });
-    return absl::InvalidArgumentError(absl::StrCat(
-        input.name, ": ",
-        Unknown("column", std::ranges::min(unknown).substr(0, 200), input.schema->field_names())));
+  std::vector<std::string> missing;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!is_given[i] && input.needs_every_column && rows.count > 0) missing.push_back(names[i]);
   }
-  if (missing.empty()) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(input.name, ": missing columns ",
-                                                 absl::StrJoin(missing, ", "),
-                                                 "; give each a value, or null"));
+  if (missing.empty()) return names;
+  return refuse("missing columns ", absl::StrJoin(missing, ", "), "; give each a value, or null");
 }
 
 absl::StatusOr<Rows> ReadJsonRows(const JsonRows& rows, const ServedInput& input,
@@ -146,9 +162,9 @@ absl::StatusOr<Rows> ReadJsonRows(const JsonRows& rows, const ServedInput& input
   ReadRequest request = {.format = "json"};
   int64_t columns = std::ssize(rows.keys);
   if (input.schema != nullptr) {
-    WEIR_RETURN_IF_ERROR(CheckKeys(rows, input));
-    for (const auto& field : input.schema->fields()) {
-      request.column_types.emplace_back(field->name(), field->type());
+    WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> keys, MatchKeys(rows, input));
+    for (int i = 0; i < std::ssize(keys); ++i) {
+      request.column_types.emplace_back(keys[i], input.schema->field(i)->type());
     }
     request.lists_all_columns = true;
     columns = input.schema->num_fields();
@@ -163,8 +179,10 @@ absl::StatusOr<Rows> ReadJsonRows(const JsonRows& rows, const ServedInput& input
   if (absl::StripLeadingAsciiWhitespace(rows.text).starts_with('[')) {
     request.options["format"] = "array";
   }
-  return ReadRows(input.name, absl::StripAsciiWhitespace(rows.text), std::move(request),
-                  most_bytes);
+  WEIR_ASSIGN_OR_RETURN(Rows table, ReadRows(input.name, absl::StripAsciiWhitespace(rows.text),
+                                             std::move(request), most_bytes));
+  if (input.schema == nullptr) return table;
+  return FromArrow(table->RenameColumns(input.schema->field_names()));
 }
 
 // The text of each input's rows.
@@ -174,7 +192,7 @@ absl::StatusOr<std::vector<std::string_view>> SplitByInput(JsonBody& body,
   if (inputs.size() == 1) {
     const ServedInput& only = inputs[0];
     const bool is_map = members.size() == 1 && members[0].first == only.name &&
-                        (only.schema == nullptr || only.schema->GetFieldIndex(only.name) < 0);
+                        (only.schema == nullptr || FindColumn(*only.schema, only.name) < 0);
     return std::vector{is_map ? members[0].second : body.whole()};
   }
   std::vector<std::string> names;
@@ -192,6 +210,20 @@ absl::StatusOr<std::vector<std::string_view>> SplitByInput(JsonBody& body,
   if (members.size() == inputs.size()) return texts;
   return absl::InvalidArgumentError(absl::StrCat(
       "send a map with a row or a list of rows for each of ", absl::StrJoin(names, ", ")));
+}
+
+// simdjson's own words for these speak of its parser.
+std::string_view Cause(simdjson::error_code code) {
+  switch (code) {
+    case simdjson::INCOMPLETE_ARRAY_OR_OBJECT:
+      return "it is cut short, or text follows its end";
+    case simdjson::TRAILING_CONTENT:
+      return "text follows its end";
+    case simdjson::TAPE_ERROR:
+      return "a comma, a colon, a bracket or a key is missing or out of place";
+    default:
+      return simdjson::error_message(code);
+  }
 }
 
 // IPC may be compressed, so a small body could decode to any size. The reader reports other faults.
@@ -232,7 +264,7 @@ absl::StatusOr<std::vector<Value>> ReadJsonBody(std::string_view body,
       return absl::InvalidArgumentError(absl::StrCat("a row must be a JSON object; ", kShapes));
     }
     return absl::InvalidArgumentError(
-        absl::StrCat("the body is not valid JSON (", error.what(), "); ", kShapes));
+        absl::StrCat("the body is not valid JSON (", Cause(error.error()), "); ", kShapes));
   }
   return values;
 }

@@ -13,34 +13,56 @@
 namespace weir::pipeline {
 namespace {
 
+bool ReadsClock(const Logic& logic) {
+  return logic.is_lazy() && !logic.FindIngredients().value_or(Ingredients()).varies.empty();
+}
+
 // Which values change from call to call, if the `loaded` ones do not.
 class Variation {
  public:
   Variation(const Graph& graph, const Graph::Served& ports, const std::set<PortId>& loaded)
-      : ports_(ports), loaded_(loaded) {
+      : graph_(graph), ports_(ports), loaded_(loaded) {
     for (const Graph::Node& node : graph.nodes) {
-      steps_.push_back(std::ranges::any_of(node.sources, [&](PortId id) { return Varies(id); }));
+      by_request_.push_back(
+          std::ranges::any_of(node.sources, [&](PortId id) { return FollowsRequest(id); }));
+      by_clock_.push_back(
+          ReadsClock(*node.logic) ||
+          std::ranges::any_of(node.sources, [&](PortId id) { return FollowsClock(id); }));
     }
   }
 
   bool IsInput(PortId port) const { return std::ranges::contains(ports_.inputs, port); }
-  bool IsComputed(PortId port) const {
-    return !IsInput(port) && !loaded_.contains(port) && steps_[port.step];
+  bool FollowsRequest(PortId port) const {
+    return IsInput(port) || (!loaded_.contains(port) && by_request_[port.step]);
   }
-  bool Varies(PortId port) const { return IsInput(port) || IsComputed(port); }
+  bool Varies(PortId port) const { return FollowsRequest(port) || FollowsClock(port); }
+  bool IsComputed(PortId port) const { return !IsInput(port) && Varies(port); }
 
  private:
+  // A product holds the time of its run, and is loaded only if stale ones are allowed.
+  bool FollowsClock(PortId port) const {
+    return !loaded_.contains(port) && !graph_.port(port).product && by_clock_[port.step];
+  }
+
+  const Graph& graph_;
   const Graph::Served& ports_;
   const std::set<PortId>& loaded_;
-  std::vector<bool> steps_;
+  std::vector<bool> by_request_;
+  std::vector<bool> by_clock_;
 };
 
 bool HoldsObject(const Graph& graph, PortId port, const std::string& state) {
   const std::optional<Product>& product = graph.port(port).product;
-  if (!product || graph.nodes[port.step].logic->is_lazy() || IsOnlyForTables(*product))
-    return false;
-  const absl::StatusOr<Stored> stored = LastProduct(graph, port, state);
-  return !stored.ok() || stored->schema == nullptr;
+  if (!product || graph.nodes[port.step].logic->is_lazy()) return false;
+  const Stored stored = LastProduct(graph, port, state).value_or(Stored{.product = *product});
+  return !HoldsTable(stored, /*prefers_rows=*/false);
+}
+
+// The node's sources that follow from the request.
+std::set<PortId> FromRequest(const Graph::Node& node, const Variation& variation) {
+  std::set<PortId> ports(node.sources.begin(), node.sources.end());
+  std::erase_if(ports, [&](PortId port) { return !variation.FollowsRequest(port); });
+  return ports;
 }
 
 // A model follows from the table that requests replace, yet must not be trained on each of them.
@@ -55,11 +77,7 @@ std::set<PortId> FindModels(const Graph& graph, const Graph::Served& ports,
   }
   for (int step = std::ssize(graph.nodes) - 1; step >= 0; --step) {
     if (!needed[step]) continue;
-    const std::vector<PortId>& sources = graph.nodes[step].sources;
-    std::set<PortId> varying;
-    for (const PortId source : sources) {
-      if (variation.Varies(source)) varying.insert(source);
-    }
+    const std::set<PortId> varying = FromRequest(graph.nodes[step], variation);
     // From the last, so that of two objects the one nearer to the request is computed.
     size_t left = varying.size();
     for (const PortId source : std::views::reverse(varying)) {
@@ -74,6 +92,20 @@ std::set<PortId> FindModels(const Graph& graph, const Graph::Served& ports,
     }
   }
   return models;
+}
+
+// A table in a model's place may as well be meant to follow the request, so it is only pointed out.
+void AddDoubts(const Graph& graph, const Graph::Served& ports, const Variation& variation,
+               Route& route) {
+  for (const int step : route.steps) {
+    const std::set<PortId> varying = FromRequest(graph.nodes[step], variation);
+    for (const PortId source : varying) {
+      if (varying.size() > 1 && variation.IsComputed(source) && graph.port(source).product &&
+          !std::ranges::contains(ports.outputs, source)) {
+        route.doubtful.insert(source);
+      }
+    }
+  }
 }
 
 void CheckNeedsNoDisk(const Graph& graph, const Graph::Node& node, Problems& problems) {
@@ -115,6 +147,7 @@ absl::StatusOr<Route> FindRoute(const Graph& graph, const Graph::Served& ports,
   }
   if (!problems.empty()) return problems.status();
   std::ranges::reverse(route.steps);
+  if (!ports.loaded.has_value()) AddDoubts(graph, ports, variation, route);
   return route;
 }
 

@@ -13,6 +13,8 @@ namespace weir::pipeline {
 struct Route {
   std::vector<int> steps;      // That each call runs, in order.
   std::set<PortId> constants;  // What they and the outputs need besides.
+  // Computed in each call, though the author may have meant their products.
+  std::set<PortId> doubtful;
 };
 
 // Refuses a step on the route that needs a disk. `state` is as in RunOptions.

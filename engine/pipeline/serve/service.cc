@@ -1,6 +1,7 @@
 #include "engine/pipeline/serve/service.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <map>
 #include <optional>
 #include <utility>
@@ -31,9 +32,7 @@ absl::StatusOr<Value> Keep(Context& context, const Graph::Node& source, const Va
                            Keeping keeping) {
   if (std::holds_alternative<Object>(value)) return value;
   if (const auto* stored = std::get_if<Stored>(&value); stored && stored->schema == nullptr) {
-    const std::string& format = stored->product.serializer.format;
-    const bool is_table =
-        IsOnlyForTables(stored->product) || (source.logic->is_lazy() && !format.empty());
+    const bool is_table = HoldsTable(*stored, /*prefers_rows=*/source.logic->is_lazy());
     if (keeping == Keeping::kForPython) {
       if (is_table || KeepingFor(source) != Keeping::kForPython) return value;
       // Now, as a later run may replace the file. A serializer may also have made a folder.
@@ -42,7 +41,7 @@ absl::StatusOr<Value> Keep(Context& context, const Graph::Node& source, const Va
     }
     if (keeping != Keeping::kForQueries && !is_table) {
       WEIR_ASSIGN_OR_RETURN(Object object, AsObject(value));
-      if (format == "json") object.encoding = "json";
+      if (stored->product.serializer.format == "json") object.encoding = "json";
       return object;
     }
   }
@@ -85,8 +84,9 @@ class RouteService final : public Service {
 
   absl::StatusOr<std::vector<Value>> Call(std::vector<Value> inputs) override {
     if (inputs.size() != ports_.inputs.size()) {
-      return absl::InvalidArgumentError(absl::StrCat("the pipeline serves ", ports_.inputs.size(),
-                                                     " inputs, but was given ", inputs.size()));
+      return absl::InvalidArgumentError(
+          absl::StrCat("give one value for each served input: ", ports_.inputs.size(), ", and not ",
+                       inputs.size()));
     }
     std::map<PortId, Value> values;
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -181,6 +181,12 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(Context& context, const 
                                                         const std::string& state,
                                                         bool allow_stale) {
   WEIR_ASSIGN_OR_RETURN(Route route, FindRoute(graph, ports, state));
+  for (const PortId port : route.doubtful) {
+    std::fprintf(stderr,
+                 "weir: %s is computed again from each request; to use its product, list it under "
+                 "serve's `load`\n",
+                 graph.NameOf(port).c_str());
+  }
   auto service = std::make_unique<RouteService>(context, graph, ports, std::move(route));
   WEIR_RETURN_IF_ERROR(service->Load(state, allow_stale));
   return service;

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/dataset/context.h"
+#include "engine/pipeline/api/footing.h"
 #include "engine/pipeline/run/run.h"
 #include "engine/pipeline/serve/service.h"
 #include "engine/pipeline/session/graphs.h"
@@ -92,6 +93,7 @@ struct Session::Held {
   std::unique_ptr<Service> service;
   absl::Mutex mu;
   std::unique_ptr<Run> run;  // Used under `mu`.
+  std::optional<Footing> footing;
 };
 
 Session::Session(std::unique_ptr<Context> context, Environment environment)
@@ -129,6 +131,7 @@ absl::StatusOr<Message> Session::StartRun(const Message& request) {
   absl::Status status = held->run->status();
   status.Update(context_->WriteReport(status));
   WEIR_RETURN_IF_ERROR(status);
+  held->footing.emplace(held->graph, *held->run, options, std::set(ports.begin(), ports.end()));
 
   Message answer;
   answer.header.Set("steps", DescribeSteps(held->graph));
@@ -142,6 +145,7 @@ absl::StatusOr<Message> Session::Output(const Message& request) {
   WEIR_ASSIGN_OR_RETURN(const std::shared_ptr<Held> held, Find(request));
   WEIR_ASSIGN_OR_RETURN(const PortId port, held->graph.FindPort(request["port"].text()));
   const absl::MutexLock lock(held->mu);
+  WEIR_RETURN_IF_ERROR(held->footing->Check(port));
   WEIR_ASSIGN_OR_RETURN(Value value, held->run->Output(port));
   if (request["as"].text() == "table") {
     WEIR_ASSIGN_OR_RETURN(value, AsTable(*context_, value));

@@ -50,6 +50,23 @@ Param Escaped(const Param& value) {
   return absl::StrReplaceAll(value.text(), {{"${", "$${"}});
 }
 
+// A word on a command line has no type of its own, so the default's decides.
+absl::StatusOr<Param> Like(const Param& declared, Param value) {
+  if (!value.is_scalar() || value.kind() == Param::Kind::kNull) return value;
+  // A lone reference may stand for any type.
+  if (declared.kind() == Param::Kind::kText && !declared.text().starts_with("${")) {
+    return Param(value.text());
+  }
+  if (declared.kind() == Param::Kind::kBoolean && value.kind() != Param::Kind::kBoolean) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("its default is a boolean, so give true or false, and not ", value.Json()));
+  }
+  if (declared.kind() != Param::Kind::kList) return value;
+  if (!value.text().empty() && !value.text().contains(',')) return Param::List({std::move(value)});
+  return absl::InvalidArgumentError(
+      absl::StrCat("its default is a list, so put the items in brackets: '[", value.text(), "]'"));
+}
+
 absl::Status Override(Param& map, std::string_view path, Param value) {
   const std::string name(path.substr(0, path.find('.')));
   const Param* declared = map.Find(name);
@@ -63,6 +80,8 @@ absl::Status Override(Param& map, std::string_view path, Param value) {
     Param inner = *declared;
     WEIR_RETURN_IF_ERROR(Override(inner, path.substr(name.size() + 1), std::move(value)));
     value = std::move(inner);
+  } else {
+    WEIR_ASSIGN_OR_RETURN(value, Like(*declared, std::move(value)));
   }
   value.line = declared->line;
   map.Set(name, std::move(value));
