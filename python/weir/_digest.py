@@ -30,11 +30,22 @@ class Digester:
     """`is_importable` says whether a step's process finds a module by its name."""
 
     def __init__(self, is_importable: Callable[[str], bool]) -> None:
-        self.modules: set[str] = set()  # Importable ones that the digested values use.
+        self._modules: set[str] = set()
+        self._names: set[str] = set()  # Of all globals and attributes in the digested code.
         self.unimportable: set[str] = set()
         self._is_importable = is_importable
         self._depth = 0
         self._seen: dict[int, tuple[object, bytes]] = {}  # Each is kept, so its id stays its own.
+
+    @property
+    def modules(self) -> set[str]:
+        """The importable ones that the digested values use, and some names that are no module."""
+        found, last = set(self._modules), self._modules
+        while last:  # In `package.part.name`, the only value is the package.
+            last = {f"{module}.{name}" for module in last for name in self._names}
+            last &= sys.modules.keys()
+            found |= last
+        return found
 
     def digest(self, value: Any) -> bytes:
         if type(value) in _ATOMS:
@@ -73,7 +84,7 @@ class Digester:
         if module is None:
             return False
         found = self._is_importable(module)
-        (self.modules if found else self.unimportable).add(module)
+        (self._modules if found else self.unimportable).add(module)
         return found
 
     def _function(self, function: types.FunctionType) -> Iterator[Any]:
@@ -84,16 +95,20 @@ class Digester:
                 yield cell.cell_contents
             except ValueError:
                 yield "empty"
+        package = None
         for instruction in _instructions(function.__code__):
             name = instruction.argval
-            if instruction.opname == "IMPORT_NAME" and name:
-                self._uses(name)
+            if instruction.opname == "IMPORT_NAME":
+                package = name if name and self._uses(name) else None
+            elif instruction.opname == "IMPORT_FROM" and package:
+                self._modules.add(f"{package}.{name}")
             elif (
                 instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and name in function.__globals__
             ):
                 yield from (name, function.__globals__[name])
 
     def _code(self, code: types.CodeType) -> Iterable[Any]:
+        self._names.update(code.co_names)
         arguments = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
         names = code.co_names, code.co_varnames, code.co_freevars
         handlers = getattr(code, "co_exceptiontable", b"")

@@ -59,22 +59,53 @@ def _plain(value: Any) -> object:
     if isinstance(value, decimal.Decimal):
         return str(value)
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers.
-        return value.to_dict() if hasattr(value, "to_dict") else value.tolist()
+        return _with_plain_keys(value.to_dict()) if hasattr(value, "to_dict") else value.tolist()
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.asdict(value)
+        return _with_plain_keys(dataclasses.asdict(value))
     if _tables.is_table(value):
         return _tables.to_arrow(value).to_pylist()
     raise TypeError(f"it holds a {type(value).__name__}")
 
 
+def _with_plain_keys(value: Any) -> Any:
+    """json.dumps() passes only values to its `default`."""
+    if isinstance(value, list | tuple):
+        return [_with_plain_keys(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key if isinstance(key, str | int | float | None) else _plain(key): _with_plain_keys(item)
+        for key, item in value.items()
+    }
+
+
 def _write_json(value: Any, path: Path) -> None:
     try:
-        text = json.dumps(value, default=_plain, ensure_ascii=False)
-    except (TypeError, ValueError) as error:
+        text = json.dumps(_with_plain_keys(value), default=_plain, ensure_ascii=False)
+    except (TypeError, ValueError, RecursionError) as error:
         raise WeirError(
             f"the value of {path.name} is not JSON: {error}; name the product .pkl to pickle it"
         ) from None
     _write_text(text + "\n", path)
+
+
+def _write_array(value: Any, path: Path) -> None:
+    import numpy as np
+
+    if not isinstance(value, np.ndarray) or value.dtype.hasobject or np.ma.isMaskedArray(value):
+        raise WeirError(
+            f"{path.name} takes a NumPy array with no objects and no mask, which this "
+            f"{type(value).__name__} is not; name the product .pkl to pickle it"
+        )
+    with _open(path, "wb") as file:
+        np.lib.format.write_array(file, value, allow_pickle=False)
+
+
+def _read_array(path: Path) -> Any:
+    import numpy as np
+
+    with _open(path, "rb") as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
 
 
 def _pickled(library: str | None) -> Format:
@@ -134,6 +165,7 @@ DEFAULTS = {
 PICKLES = {".pkl": PICKLE, ".pickle": PICKLE, ".joblib": FALLBACKS["joblib"]}
 DOCUMENTS = {
     ".json": JSON,
+    ".npy": Format(_write_array, _read_array),
     **dict.fromkeys((".txt", ".text", ".log", ".md", ".html", ".svg", ".xml"), TEXT),
     **dict.fromkeys((".sql", ".yaml", ".yml"), TEXT),
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".pdf", ".zip", ".xlsx", ".onnx"), BYTES),

@@ -4,6 +4,7 @@ Arrow's own conversion turns integers with nulls into floats and NaN into null, 
 object of each decimal and list, and takes a millisecond for one row.
 """
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,13 @@ import pandas as pd
 import pyarrow as pa
 
 from weir._errors import WeirError
-from weir._tables import as_durations
+from weir._tables import as_durations, of_objects
 
 # In a frame's attrs: the NumPy columns whose NaN came as NaN. In all others it stands for null.
 _KEEPS_NAN = "weir.keeps_nan"
+
+# What SQL makes of a sum of integers. Arrow has no digits left to calculate with it.
+_SUM = pa.decimal128(38, 0)
 
 _NULLABLE: dict[pa.DataType, Any] = {
     pa.bool_(): pd.BooleanDtype(),
@@ -56,6 +60,9 @@ def _array(column: pa.ChunkedArray) -> Any:
     if pa.types.is_interval(column.type):
         column = as_durations(column)
     type = column.type
+    if type == _SUM:
+        with contextlib.suppress(pa.ArrowInvalid):
+            return _NULLABLE[pa.int64()].__from_arrow__(column.cast(pa.int64()))
     if nullable := _NULLABLE_BY_ID.get(type.id):
         return nullable.__from_arrow__(column) if column.null_count else column.to_numpy()
     if pa.types.is_string(type) or pa.types.is_large_string(type):
@@ -73,21 +80,46 @@ def to_arrow(frame: pd.DataFrame, like: pa.Schema | None) -> pa.Table:
     names, arrays = [], []
     for label, values in (*_index_columns(frame), *frame.items()):
         name = _name(label)
-        plain = values.to_numpy() if isinstance(values.dtype, np.dtype) else _labelled(values.array)
+        plain = values.to_numpy() if isinstance(values.dtype, np.dtype) else _plain(values.array)
         try:
             array = pa.array(plain, from_pandas=not (name in keeps_nan and plain.dtype.kind == "f"))
         except (pa.ArrowException, OverflowError, TypeError) as error:
             raise WeirError(f"column {name} has no one type: {error}") from None
-        if like is not None and pa.types.is_null(array.type) and name in like.names:
-            array = pa.nulls(len(array), like.types[like.names.index(name)])
+        if isinstance(plain, np.ndarray) and plain.dtype.kind == "O":
+            array = of_objects(name, array, plain)
+        is_null = pa.types.is_null(array.type)
+        if like and (is_null or isinstance(values.dtype, pd.Int64Dtype)) and name in like.names:
+            before = like.types[like.names.index(name)]
+            if is_null:
+                array = pa.nulls(len(array), before)
+            elif before == _SUM:
+                array = array.cast(_SUM)
         names.append(name)
         arrays.append(array)
     return pa.Table.from_arrays(arrays, names=names)
 
 
-def _labelled(array: Any) -> Any:
+def frame_of(series: Any) -> pd.DataFrame:
+    """A Series with no name is no column of a table, so its labels are not row numbers."""
+    if series.name is None and has_row_numbers(series):
+        series = series.rename_axis("index")
+    is_free = series.name is not None and series.name not in series.index.names
+    frame: pd.DataFrame = series.to_frame(series.name if is_free else "value")
+    return frame
+
+
+def has_row_numbers(value: Any) -> bool:
+    """Whether the index is unnamed integers other than 0, 1, 2..., as a filter or a sort leaves."""
+    index = value.index
+    is_unnamed = index.names == [None] and index.dtype.kind in "iu"
+    return is_unnamed and not index.equals(pd.RangeIndex(len(index)))
+
+
+def _plain(array: Any) -> Any:
     """Periods and bins become their labels. Arrow would keep only a period's ordinal number."""
     dtype = array.dtype
+    if isinstance(dtype, pd.SparseDtype):
+        return np.asarray(array)
     inner = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
     if not isinstance(inner, pd.PeriodDtype | pd.IntervalDtype):
         return array

@@ -5,7 +5,9 @@ Each library is imported when a table of its kind is first met.
 
 from __future__ import annotations
 
+import datetime
 import importlib
+from collections.abc import Iterable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -52,14 +54,48 @@ def to_arrow(value: Any, like: pa.Schema | None = None) -> pa.Table:
     if not is_table_like(value):
         raise WeirError(f"expected a table, not a {type(value).__name__}")
     if not isinstance(value, dict | list):
-        return to_arrow(value.to_frame(value.name or "value"), like)
+        return to_arrow(_frame_of(value), like)
+    columns = value
+    if not isinstance(columns, dict):  # from_pylist() would drop the keys that the first row lacks.
+        names = dict.fromkeys(name for row in value for name in row)
+        columns = {name: [row.get(name) for row in value] for name in names}
     try:
-        if isinstance(value, dict) or not value:
-            return pa.table(value or {})
-        # Table.from_pylist() would drop the keys that the first row lacks.
-        return pa.Table.from_struct_array(pa.array(value))
+        table = pa.table(columns)
     except (pa.ArrowException, OverflowError, TypeError) as error:
         raise WeirError(f"the {type(value).__name__} is not a table: {error}") from None
+    for place, (name, items) in enumerate(columns.items()):
+        if isinstance(items, list) or getattr(items.dtype, "kind", "") == "O":
+            table = table.set_column(place, name, of_objects(name, table.column(place), items))
+    return table
+
+
+def _frame_of(series: Any) -> Any:
+    if hasattr(series, "index"):  # Polars has none.
+        return _converter("pandas").frame_of(series)
+    return series.to_frame(series.name or "value")
+
+
+def of_objects(name: str, array: Any, objects: Iterable[Any]) -> Any:
+    """Corrects the column that Arrow has made of Python objects, going by the first alone."""
+    import pyarrow as pa
+
+    if getattr(array.type, "extension_name", None) == "arrow.uuid":
+        return pa.array([each and str(each) for each in array.to_pylist()], pa.string())
+    if pa.types.is_date(array.type) or pa.types.is_timestamp(array.type):
+        # pandas' NaT is a datetime that differs from itself.
+        moments = (each for each in objects if isinstance(each, datetime.date) and each == each)
+        if len(kinds := set(map(_kind_of_moment, moments))) > 1:
+            raise WeirError(
+                f"column {name} has no one type: it mixes {' and '.join(sorted(kinds))}; "
+                "convert them to one"
+            )
+    return array
+
+
+def _kind_of_moment(moment: datetime.date) -> str:
+    if not isinstance(moment, datetime.datetime):
+        return "dates"
+    return "times with no zone" if moment.tzinfo is None else "times with a zone"
 
 
 def as_kind(value: Any, kind: TableKind | None) -> Any:

@@ -7,6 +7,7 @@ and `has_format` says whether the engine has a table format for the product.
 
 import functools
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, overload
@@ -193,7 +194,15 @@ def write(value: object, path: str, declared: Declared, registration_required: b
             )
         _formats.TEXT.write(value, product)
     else:
-        _format_of(product, "a serializer", registration_required).write(value, product)
+        format = _format_of(product, "a serializer", registration_required)
+        format.write(value, product)
+        is_implicit = format is _formats.PICKLE and _formats.extension(path) not in _formats.PICKLES
+        if is_implicit and _tables.is_table(value):
+            print(
+                f"weir: {product.name} holds a pickle, since no format has its extension; to "
+                "choose, name it .parquet or .pkl",
+                file=sys.stderr,
+            )
 
 
 def read(path: str, declared: Declared, is_own: bool, registration_required: bool) -> Any:

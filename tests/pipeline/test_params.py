@@ -3,7 +3,7 @@
 import pytest
 
 ECHO = """
-    params: {value: default}
+    params: {value: null}
     steps:
       echo:
         sql: SELECT ${value} AS value
@@ -32,6 +32,32 @@ ECHO = """
 def test_an_override_is_a_word_or_a_list(project, written, value):
     project.pipeline(ECHO)
     assert project.show("echo", "--param", f"value={written}") == [{"value": value}]
+
+
+@pytest.mark.parametrize(
+    ("default", "written", "value"),
+    [
+        ('"101"', "102", "102"),
+        ("abc", "1.10", "1.10"),
+        ("abc", "true", "true"),
+        ("abc", "null", None),
+        ("[1, 2]", "3", [3]),
+        ("false", "true", True),
+        ("'${env.UNSET:-1}'", "2", 2),
+    ],
+)
+def test_an_override_takes_the_type_of_the_default(project, default, written, value):
+    project.pipeline(ECHO.replace("null", default))
+    assert project.show("echo", f"--param=value={written}") == [{"value": value}]
+
+
+@pytest.mark.parametrize(
+    ("default", "written", "cure"),
+    [("[1]", "2023,2024", "in brackets: '[2023,2024]'"), ("true", "no", "give true or false")],
+)
+def test_an_override_that_does_not_fit_the_default_is_refused(project, default, written, cure):
+    project.pipeline(ECHO.replace("null", default))
+    assert cure in project.error("run", f"--param=value={written}")
 
 
 def test_wrong_overrides(project):

@@ -146,3 +146,23 @@ def test_show_prints_no_pickle(project):
         assert json.loads(project.output("show", "train.metrics")) == {"loss": 2}
         assert "train.model is a Python object" in project.error("show", "train.model")
         project.run()
+
+
+@pytest.mark.parametrize("serializers", [{}, {"fallback": "arrow"}])
+def test_a_table_that_falls_back_unasked_is_pointed_out_once(project, serializers):
+    steps = {
+        "slip": {"sql": "SELECT 1 AS n", "product": "slip.xlsx"},
+        "own": {"command": "echo 1 > ${product}", "product": "own.bin"},
+    }
+    project.pipeline({"serializers": serializers, "steps": steps})
+    said = project.weir("run").stderr
+    assert ("slip.xlsx holds Arrow" in said) == (not serializers)
+    assert "own.bin" not in said
+    assert "Arrow" not in project.weir("run").stderr
+
+
+def test_slips_get_their_own_cures(project):
+    project.pipeline({"steps": {"a": {"read": "a.csv", "delimeter": ";"}}})
+    assert "did you mean delim?" in project.error("run")
+    project.pipeline({"steps": {"a": {"sql": "SELECT 1; SELECT 2"}}})
+    assert "one query, and this text has 2" in project.error("run")

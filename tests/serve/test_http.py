@@ -47,6 +47,10 @@ def test_json_may_be_a_row_rows_or_a_map_by_input(server):
     assert server.post(data=json.dumps(ORDER, indent=2)).json() == [PRICED]
 
 
+def test_keys_match_in_any_letter_case(server):
+    assert server.ask({key.title(): value for key, value in ORDER.items()}) == [PRICED]
+
+
 def test_the_description_lists_ports_and_their_columns(server):
     assert server.get("/").json() == {
         "inputs": {"orders": {"id": "BIGINT", "zip": "VARCHAR", "day": "DATE", "cents": "DOUBLE"}},
@@ -121,7 +125,10 @@ def test_a_projecting_contract_drops_other_keys(site):
         (b'{"cent": 1}', "did you mean cents"),
         (b'{"day": "soon"}', "soon"),
         (b'{"id": 9223372036854775808}', "9223372036854775808"),
-        (b'{"zip": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "deep"),
+        (b'{"id": 1} x', "text follows its end"),
+        (b'[{"id": 1}, {"ID": 2}]', "ID and id are one column"),
+        (b'{"zip": {"a": 1}}', "zip is VARCHAR"),
+        (b'{"id": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "deep"),
     ],
     ids=lambda value: str(value)[:24],
 )

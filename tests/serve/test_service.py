@@ -228,3 +228,39 @@ def test_memory_stays_flat(site):
     warm = resident_kib()
     look_up(server, range(20_000))
     assert resident_kib() - warm < 2048
+
+
+CLOCK = """
+    steps:
+      given: {sql: SELECT 1 AS id}
+      now: {sql: SELECT current_timestamp AS moment}
+      later: {sql: SELECT moment FROM now}
+      stamped: {sql: "SELECT id, moment FROM given, later"}
+    serve: {inputs: [given], outputs: [stamped, later]%s}
+    """
+
+
+@pytest.mark.parametrize(("load", "moments"), [("", 3), (", load: [now]", 1)])
+def test_a_query_of_the_clock_runs_for_each_request(site, load, moments):
+    site.write("pipeline.yaml", CLOCK % load)
+    server = site.serve()
+    answers = [server.ask({"id": 1}) for _ in range(3)]
+    assert len({answer["stamped"][0]["moment"] for answer in answers}) == moments
+    assert all(each["stamped"][0]["moment"] == each["later"][0]["moment"] for each in answers)
+
+
+@pytest.mark.parametrize(("load", "is_named"), [("", True), (", load: []", False)])
+def test_a_table_in_the_place_of_a_model_is_pointed_out(site, load, is_named):
+    site.write(
+        "pipeline.yaml",
+        f"""
+        steps:
+          points: {{sql: SELECT 1 AS x}}
+          model: {{sql: SELECT avg(x) AS mean FROM points, product: model.csv}}
+          scored: {{sql: "SELECT x - mean AS score FROM points, model"}}
+        serve: {{inputs: [points], outputs: [scored]{load}}}
+        """,
+    )
+    server = site.serve()
+    assert server.ask({"x": 10}) == [{"score": 0}]
+    assert ("model is computed again from each request" in server.stop()) == is_named

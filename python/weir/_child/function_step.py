@@ -8,7 +8,7 @@ from typing import Any
 from weir import _hints, _tables
 from weir._child.code import Function
 from weir._child.inputs import Held, Streamed
-from weir._child.outputs import Output
+from weir._child.outputs import Output, aligned
 from weir._errors import WeirError
 from weir._hints import TableKind
 
@@ -61,7 +61,8 @@ def deliver(result: Any, outputs: Mapping[str, Output], is_partitioned: bool) ->
         if is_partitioned:
             return
         raise WeirError("the function returned None; return its value, or make it a side effect")
-    for name, value in _tables.collect(_by_port(result, list(outputs))).items():
+    values = _tables.collect(_by_port(result, list(outputs)))
+    for name, value in (aligned(values, outputs) if len(values) > 1 else values).items():
         if not is_partitioned:
             outputs[name].put(value)
         elif value is not None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any
@@ -24,6 +26,25 @@ class _Pieces(list[Any]):
 
     closed = False
     write = list.append
+
+
+def _has_row_numbers(value: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(value, pandas.DataFrame | pandas.Series):
+        return False
+    from weir._pandas import has_row_numbers
+
+    return has_row_numbers(value)
+
+
+def aligned(values: dict[str, Any], outputs: Mapping[str, Output]) -> dict[str, Any]:
+    """pandas pairs rows by their numbers, so results that share those lose them together."""
+    lost = [value.index for name, value in values.items() if outputs[name].renumbers(value)]
+    return values | {
+        name: value.reset_index(drop=True)
+        for name, value in values.items()
+        if lost and _has_row_numbers(value) and any(map(value.index.equals, lost))
+    }
 
 
 class Output:
@@ -61,8 +82,18 @@ class Output:
         like = schemas[0] if len(schemas) == 1 else pa.schema([f for s in schemas for f in s])
         return _tables.to_arrow(value, like)
 
-    def put(self, value: object) -> None:
+    def renumbers(self, value: Any) -> bool:
+        """Whether this is a frame or a column whose rows the next step gets numbered from 0."""
+        if not _has_row_numbers(value):
+            return False
+        if not _tables.is_table(value) and value.name is None:
+            return False
+        return not self._is_staged or self._engine_writes(value)
+
+    def put(self, value: Any) -> None:
         """The port's whole value. A generator yields the parts of a table."""
+        if not _tables.is_table(value) and self.renumbers(value):
+            value = value.reset_index(drop=True)
         if isinstance(value, GeneratorType):
             for part in value:
                 self.append(part)

@@ -111,3 +111,29 @@ def test_a_module_that_runs_its_pipeline_as_it_loads_is_not_loaded_again(project
         """,
     )
     assert run_script(project, "import eager") == "1\n"
+
+
+def test_a_script_reruns_when_a_part_of_a_package_changes(project):
+    script = """
+        import package.deep.first
+        import weir
+
+        def dotted():
+            return package.deep.first.N
+
+        def inside():
+            from package import second
+            return second.N
+
+        pipeline = weir.Pipeline()
+        pipeline.add_step(dotted, product="dotted.json")
+        pipeline.add_step(inside, product="inside.json")
+        result = pipeline.run()
+        print(result.ran, result.get_output(dotted), result.get_output(inside))
+    """
+    for name in ("__init__", "deep/__init__", "deep/first", "second"):
+        project.write(f"package/{name}.py", "N = 1")
+    run_script(project, script)
+    project.write("package/deep/first.py", "N = 20")
+    project.write("package/second.py", "N = 30")
+    assert run_script(project, script) == "['dotted', 'inside'] 20 30\n"

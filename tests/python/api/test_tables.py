@@ -1,5 +1,6 @@
 import datetime
 import math
+import uuid
 from decimal import Decimal
 
 import numpy as np
@@ -25,6 +26,8 @@ COLUMNS = {
     "both": pa.array([None, math.nan, 0.1]),
     "single": pa.array([0.1, None, math.nan], pa.float32()),
     "money": pa.array([Decimal("1" * 28 + ".0000000001"), None, 0], pa.decimal128(38, 10)),
+    "sum": pa.array([2**63 - 1, None, -1], pa.decimal128(38, 0)),
+    "vast_sum": pa.array([2**63, None, -1], pa.decimal128(38, 0)),
     "text": pa.array(["", None, "NaN"]),
     "no_text": pa.array([None] * 3, pa.string()),
     "blob": pa.array([b"\xff\0", None, b""]),
@@ -127,3 +130,40 @@ def test_lazy_frames_are_collected_together():
     values = collect({"low": rows.head(1), "note": "text", "total": rows.sum()})
     assert list(values) == ["low", "note", "total"]
     assert (values["low"].item(), values["total"].item()) == (1, 6)
+
+
+def test_a_sum_of_integers_can_be_calculated_with():
+    frame = from_arrow(pa.table({"sum": pa.array([2, 6], pa.decimal128(38, 0))}), "pandas")
+    assert (frame["sum"] / 4).tolist() == [0.5, 1.5]
+    assert to_arrow(frame.astype(int), like=TABLE.schema).schema.types == [pa.int64()]
+
+
+FORMS = [pd.DataFrame, dict, lambda columns: [{"x": each} for each in columns["x"]]]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("first", [NOON.date(), NOON.replace(tzinfo=datetime.UTC)])
+def test_unlike_moments_in_one_column_are_refused(form, first):
+    with pytest.raises(WeirError, match="column x has no one type: it mixes"):
+        to_arrow(form({"x": [first, None, NOON]}))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_uuids_become_text(form):
+    id = uuid.UUID(int=7)
+    assert to_arrow(form({"x": [id, None]}))["x"].to_pylist() == [str(id), None]
+
+
+def test_a_series_keeps_labels_that_are_no_row_numbers():
+    assert to_arrow(pd.Series({2013: 5, 2014: 7})).to_pydict() == {
+        "index": [2013, 2014],
+        "value": [5, 7],
+    }
+    frame = pd.DataFrame({"k": ["a", "b", "a"]})
+    assert to_arrow(frame.k[1:]).to_pydict() == {"k": ["b", "a"]}
+    assert to_arrow(frame.groupby("k").k.count()).to_pydict() == {"k": ["a", "b"], "value": [2, 1]}
+
+
+def test_sparse_columns_become_dense():
+    dummies = pd.get_dummies(pd.Series(["a", "b"]), sparse=True)
+    assert to_arrow(dummies).to_pydict() == {"a": [True, False], "b": [False, True]}
