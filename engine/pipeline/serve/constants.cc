@@ -36,7 +36,7 @@ Origins Trace(const Graph& graph, std::vector<PortId> ports,
   return origins;
 }
 
-absl::Status EvaluateSteps(Context& context, const Graph& graph, bool with_checks,
+absl::Status EvaluateSteps(Context& context, const Graph& graph, bool is_for_values,
                            Origins& origins) {
   for (const int step : origins.steps) {
     const Graph::Node& node = graph.nodes[step];
@@ -46,7 +46,11 @@ absl::Status EvaluateSteps(Context& context, const Graph& graph, bool with_check
     }
     WEIR_ASSIGN_OR_RETURN(std::vector<Value> outputs, Evaluate(node, std::move(call)));
     for (int port = 0; port < std::ssize(outputs); ++port) {
-      if (with_checks) {
+      if (is_for_values) {
+        // Otherwise each reader would see another time.
+        if (ReadsClock(*node.logic)) {
+          WEIR_ASSIGN_OR_RETURN(outputs[port], AsRows(context, outputs[port]));
+        }
         WEIR_RETURN_IF_ERROR(RunChecks(context, node.step, node.step.outputs[port], outputs[port]));
       }
       origins.values.emplace(PortId{step, port}, std::move(outputs[port]));
@@ -117,6 +121,10 @@ SchemaRef FindSchema(Context& context, const Graph& graph, PortId port, const st
   if (!EvaluateSteps(context, graph, false, origins).ok()) return nullptr;
   const absl::StatusOr<Table> table = AsTable(context, origins.values.at(port));
   return table.ok() ? table->Schema().value_or(nullptr) : nullptr;
+}
+
+bool ReadsClock(const Logic& logic) {
+  return logic.is_lazy() && !logic.FindIngredients().value_or(Ingredients()).varies.empty();
 }
 
 bool HoldsTable(const Stored& stored, bool prefers_rows) {

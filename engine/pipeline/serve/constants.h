@@ -25,6 +25,9 @@ absl::StatusOr<std::map<PortId, Value>> FindConstants(Context& context, const Gr
 // upstream tell without running a step. Null if they do not.
 SchemaRef FindSchema(Context& context, const Graph& graph, PortId port, const std::string& state);
 
+// Only of a query can that be known.
+bool ReadsClock(const Logic& logic);
+
 // Whether the engine is to read the file as rows. Text or JSON that a step wrote by itself may be
 // either, and `prefers_rows` decides.
 bool HoldsTable(const Stored& stored, bool prefers_rows);

@@ -13,10 +13,6 @@
 namespace weir::pipeline {
 namespace {
 
-bool ReadsClock(const Logic& logic) {
-  return logic.is_lazy() && !logic.FindIngredients().value_or(Ingredients()).varies.empty();
-}
-
 // Which values change from call to call, if the `loaded` ones do not.
 class Variation {
  public:
