@@ -4,14 +4,19 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "engine/cli/pipeline_command.h"
 #include "engine/cli/submit_kubernetes.h"
 #include "engine/cli/verb.h"
 #include "engine/io/file.h"
+#include "engine/pipeline/yaml/load.h"
 #include "engine/plan/flags.h"
 #include "serde/status.h"
 
@@ -60,10 +65,11 @@ absl::StatusOr<std::vector<std::string>> TakeFlags(absl::Span<const std::string>
   return rest;
 }
 
+absl::Status Ignore(std::string_view /*value*/) { return absl::OkStatus(); }
+
 std::vector<Flag> ClusterFlags(Submission& submission) {
-  const auto chosen = [](std::string_view) { return absl::OkStatus(); };
   return {
-      {"kubernetes", "", "Run in a release of the Helm chart, through kubectl", chosen, false},
+      {"kubernetes", "", "Run in a release of the Helm chart, through kubectl", Ignore, false},
       {"release", "NAME", "The release (default: the namespace's only one)",
        SetText(submission.release)},
       {"namespace", "NAME", "Its namespace (default: kubectl's)", SetText(submission.name_space)},
@@ -73,21 +79,57 @@ std::vector<Flag> ClusterFlags(Submission& submission) {
   };
 }
 
+// Passed on to the job, these would leave it in a cluster that the user did not mean.
+absl::Status RefuseKubectlFlags(absl::Span<const std::string> words) {
+  for (const std::string& word : words) {
+    if (word == "--") break;
+    const std::string name = word.substr(0, word.find('='));
+    if (name != "--context" && name != "-n" && name != "--kubeconfig") continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        name, " is kubectl's flag; use --kube-context, --namespace or the variable KUBECONFIG"));
+  }
+  return absl::OkStatus();
+}
+
+// The flags that `weir run --help` lists, with any value: the pod judges those.
+std::vector<Flag> RunFlags() {
+  std::vector<Flag> flags;
+  const std::string help = kRun.flag_help();
+  for (const std::string_view line : absl::StrSplit(help, '\n')) {
+    if (!line.starts_with("  --")) continue;
+    const std::vector<std::string> words = absl::StrSplit(line.substr(4), ' ');
+    flags.push_back({words[0], words[1], "", Ignore, false});
+  }
+  return flags;
+}
+
+// What can be told without the pod's variables, data and Python.
+absl::Status CheckPipeline(const Submission& submission) {
+  WEIR_RETURN_IF_ERROR(ParseFlags(submission.words, RunFlags()).status());
+  WEIR_ASSIGN_OR_RETURN(const std::string text, ReadFile(submission.program));
+  return AsFailure(pipeline::ParseYaml(text, submission.program).status());
+}
+
+// A folder stands for its pipeline, as in `weir run`.
+std::string ProgramOf(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(path, ignored)) return path;
+  const bool is_short = !std::filesystem::exists(path / "pipeline.yaml", ignored) &&
+                        std::filesystem::exists(path / "pipeline.yml", ignored);
+  return path / (is_short ? "pipeline.yml" : "pipeline.yaml");
+}
+
 absl::Status SubmitToCluster(absl::Span<const std::string> all_words) {
   Submission submission;
   std::vector<Flag> flags = ClusterFlags(submission);
   flags.push_back({"files", "FILE,...", "", SetList(submission.files)});
   WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> words, TakeFlags(all_words, flags));
+  WEIR_RETURN_IF_ERROR(RefuseKubectlFlags(words));
   WEIR_RETURN_IF_ERROR(CheckFirstWord(words));
-  submission.program = words.front();
+  submission.program = ProgramOf(words.front());
   submission.words.assign(words.begin() + 1, words.end());
-  if (!submission.is_pipeline()) {
-    WEIR_RETURN_IF_ERROR(CheckJobBinary(submission.program));
-  } else if (submission.state.empty()) {
-    return absl::InvalidArgumentError(
-        "a pipeline's state must outlive its pod; give --state s3://BUCKET/KEY, or a folder on "
-        "the release's shared volume");
-  }
+  WEIR_RETURN_IF_ERROR(submission.is_pipeline() ? CheckPipeline(submission)
+                                                : CheckJobBinary(submission.program));
   return SubmitToKubernetes(submission);
 }
 
@@ -107,8 +149,9 @@ absl::Status Submit(absl::Span<const std::string> words) {
 
 std::string Help() {
   Submission unused;
-  return absl::StrCat("On Kubernetes, where a pipeline's file may stand for the binary:\n",
-                      FlagHelp(ClusterFlags(unused)), "\n", FlagHelp());
+  return absl::StrCat(
+      "On Kubernetes, where a pipeline's file or folder may stand for the binary:\n",
+      FlagHelp(ClusterFlags(unused)), "\n", FlagHelp());
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
+#include <string_view>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -36,7 +37,24 @@ constexpr char kPodFields[] =
     R"(jsonpath={range .items[*]}{.metadata.name}{"\t"}{.status.phase}{"\t"})"
     R"({.status.reason} {.status.conditions[?(@.type=="PodScheduled")].message} )"
     R"({.status.containerStatuses[*].state.waiting.reason} )"
-    R"({.status.containerStatuses[*].state.terminated.reason}{"\n"}{end})";
+    R"({.status.containerStatuses[*].state.terminated.reason} )"
+    R"({.status.initContainerStatuses[?(@.state.running)].name} )"
+    R"({.status.initContainerStatuses[*].state.waiting.reason} )"
+    R"({.status.initContainerStatuses[*].state.waiting.message} )"
+    R"({.status.initContainerStatuses[*].state.terminated.message}{end})";
+constexpr char kModelFields[] =
+    R"(jsonpath={range .items[*]}{.metadata.name}{"\t"}{.metadata.namespace}{"\t"})"
+    R"({.spec.jobTemplate.spec.template.spec.containers[0])"
+    R"(.volumeMounts[?(@.name=="shared")].mountPath}{"\n"}{end})";
+// The chart's init container, which has a time limit of its own.
+constexpr std::string_view kAwaitsWorkers = "wait-for-workers";
+
+// The CronJob to copy.
+struct Model {
+  std::string name;
+  std::string name_space;
+  std::string shared_folder;  // Empty if the release has no shared volume.
+};
 
 struct Pod {
   std::string name;  // Empty if there is none.
@@ -45,6 +63,20 @@ struct Pod {
 
   bool has_ended() const { return phase == "Succeeded" || phase == "Failed"; }
 };
+
+absl::Status CheckState(const std::string& state, const std::string& shared_folder) {
+  const auto as_folder = [](const std::filesystem::path& path) {
+    return (path / "").lexically_normal().string();
+  };
+  const bool has_volume = !shared_folder.empty();
+  if (state.starts_with("s3://") ||
+      (has_volume && as_folder(state).starts_with(as_folder(shared_folder)))) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "a pipeline's state must outlive its pod; give --state s3://BUCKET/KEY, ",
+      has_volume ? "or a folder in " + shared_folder : "as the release has no shared volume"));
+}
 
 Words DriverCommand(const Submission& submission) {
   const auto in_pod = [](const std::string& path) {
@@ -62,18 +94,27 @@ Words DriverCommand(const Submission& submission) {
 
 class DriverJob {
  public:
-  explicit DriverJob(const Submission& submission) : submission_(submission) {
-    if (!submission.context.empty()) kubectl_.push_back("--context=" + submission.context);
-    if (!submission.name_space.empty()) kubectl_.push_back("--namespace=" + submission.name_space);
-  }
+  explicit DriverJob(const Submission& submission)
+      : submission_(submission), context_(submission.context), name_space_(submission.name_space) {}
 
   absl::Status Create() {
-    WEIR_ASSIGN_OR_RETURN(const std::string model, FindModel());
-    name_ = absl::StrCat(model, "-", RandomId().substr(0, 6));
+    // Both are fixed from here on, as kubectl's defaults may change during the run.
+    if (context_.empty()) {
+      WEIR_ASSIGN_OR_RETURN(
+          context_, OutputOf(Kubectl({"config", "view", "--output=jsonpath={.current-context}"})));
+    }
+    WEIR_ASSIGN_OR_RETURN(const Model model, FindModel());
+    name_space_ = model.name_space;
+    if (submission_.is_pipeline()) {
+      WEIR_RETURN_IF_ERROR(CheckState(submission_.state, model.shared_folder));
+    }
+    name_ = absl::StrCat(model.name, "-", RandomId().substr(0, 6));
     WEIR_RETURN_IF_ERROR(
-        OutputOf(Kubectl({"create", "job", name_, "--from=cronjob/" + model})).status());
-    std::cerr << "Made job " << name_ << ". It outlives Ctrl-C; to stop it: "
-              << absl::StrJoin(Kubectl({"delete", "job", name_}), " ") << "\n";
+        OutputOf(Kubectl({"create", "job", name_, "--from=cronjob/" + model.name})).status());
+    std::cerr << "Made job " << name_ << " in namespace " << name_space_
+              << (context_.empty() ? "" : " of " + context_)
+              << ". To remove it: " << absl::StrJoin(Kubectl({"delete", "job", name_}), " ")
+              << "\n";
     return absl::OkStatus();
   }
 
@@ -110,28 +151,38 @@ class DriverJob {
 
  private:
   Words Kubectl(const Words& words) const {
-    Words command = kubectl_;
+    Words command = {"kubectl"};
+    if (!context_.empty()) command.push_back("--context=" + context_);
+    if (!name_space_.empty()) command.push_back("--namespace=" + name_space_);
     command.append_range(words);
     return command;
   }
 
-  absl::StatusOr<std::string> FindModel() const {
+  absl::StatusOr<Model> FindModel() const {
     std::string labels = "app.kubernetes.io/name=weir,app.kubernetes.io/component=submit";
     if (!submission_.release.empty())
       labels += ",app.kubernetes.io/instance=" + submission_.release;
-    WEIR_ASSIGN_OR_RETURN(const std::string found,
-                          OutputOf(Kubectl({"get", "cronjobs", "--selector=" + labels,
-                                            "--output=jsonpath={.items[*].metadata.name}"})));
-    if (found.empty()) {
+    WEIR_ASSIGN_OR_RETURN(
+        const std::string found,
+        OutputOf(Kubectl({"get", "cronjobs", "--selector=" + labels, "--output", kModelFields})));
+    std::vector<Model> models;
+    for (const std::string_view line : absl::StrSplit(found, '\n', absl::SkipEmpty())) {
+      Words fields = absl::StrSplit(line, '\t');
+      fields.resize(3);
+      models.push_back({fields[0], fields[1], fields[2]});
+    }
+    if (models.empty()) {
       return absl::NotFoundError(
           "found no such release of Weir's chart; install it, or check --release, --namespace and "
           "--kube-context");
     }
-    if (found.contains(' ')) {
+    if (models.size() > 1) {
+      const auto name = [](std::string* text, const Model& model) { *text += model.name; };
       return absl::FailedPreconditionError(absl::StrCat("the namespace has several releases (",
-                                                        found, "); choose one with --release"));
+                                                        absl::StrJoin(models, " ", name),
+                                                        "); choose one with --release"));
     }
-    return found;
+    return models.front();
   }
 
   absl::StatusOr<Pod> Look() const {
@@ -143,27 +194,29 @@ class DriverJob {
       lines = OutputOf(get);
     }
     WEIR_RETURN_IF_ERROR(Annotate(lines.status(), absl::StrCat("lost sight of job ", name_)));
-    Words fields = absl::StrSplit(*lines, absl::ByAnyChar("\t\n"));
+    Words fields = absl::StrSplit(*lines, absl::MaxSplits('\t', 2));
     fields.resize(3);
-    return Pod{fields[0], fields[1],
-               absl::StrJoin(absl::StrSplit(fields[2], ' ', absl::SkipEmpty()), " ")};
+    Words detail = absl::StrSplit(fields[2], absl::ByAnyChar(" \t\n"), absl::SkipEmpty());
+    std::erase(detail, "PodInitializing");  // The init container says more.
+    return Pod{fields[0], fields[1], absl::StrJoin(detail, " ")};
   }
 
   absl::Status AwaitStart() {
     std::string told;
-    for (const absl::Time deadline = absl::Now() + kStartLimit; absl::Now() < deadline;) {
+    for (absl::Time deadline = absl::Now() + kStartLimit; absl::Now() < deadline;) {
       WEIR_ASSIGN_OR_RETURN(const Pod pod, Look());
       if (pod.has_ended() || (pod.name.empty() && !pod_.empty())) return Failure(pod);
       pod_ = pod.name;
       if (pod.phase == "Running") return absl::OkStatus();
+      if (pod.detail == kAwaitsWorkers) deadline = absl::Now() + kStartLimit;
       if (!pod.detail.empty() && std::exchange(told, pod.detail) != pod.detail) {
         std::cerr << "Waiting for pod " << pod_ << ": " << pod.detail << "\n";
       }
       absl::SleepFor(kPollInterval);
     }
-    return absl::DeadlineExceededError(absl::StrCat("job ", name_, " did not start in ",
-                                                    absl::FormatDuration(kStartLimit),
-                                                    "; `kubectl events` says why"));
+    return absl::DeadlineExceededError(
+        absl::StrCat("job ", name_, " did not start in ", absl::FormatDuration(kStartLimit),
+                     told.empty() ? "; `kubectl events` says why" : ": " + told));
   }
 
   absl::Status Failure(const Pod& pod) const {
@@ -172,7 +225,8 @@ class DriverJob {
   }
 
   const Submission& submission_;
-  Words kubectl_ = {"kubectl"};
+  std::string context_;
+  std::string name_space_;
   std::string name_;
   std::string pod_;
 };
@@ -195,6 +249,7 @@ absl::Status SubmitToKubernetes(const Submission& submission) {
     return uploaded;
   }
   WEIR_RETURN_IF_ERROR(job.Start());
+  std::cerr << "The job has started, and outlives Ctrl-C.\n";
   return job.Follow();
 }
 

@@ -4,14 +4,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
+#include <iostream>
 #include <map>
+#include <set>
+#include <string_view>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "engine/io/spawn.h"
 #include "engine/plan/byte_size.h"
 #include "engine/storage/scratch_folder.h"
@@ -25,6 +32,26 @@ namespace fs = std::filesystem;
 // The chart's pod has room for this much.
 constexpr int64_t kMaxPackSize = int64_t{1} << 30;
 constexpr size_t kMaxPackFiles = 100'000;
+
+constexpr size_t kMaxListedNames = 20;
+
+// By the names that keys and files of variables usually have.
+bool LooksSecret(std::string_view name) {
+  constexpr auto kEndings = std::to_array<std::string_view>(
+      {".env", ".key", ".pem", ".p12", ".pfx", "id_rsa", "id_ecdsa", "id_ed25519", "kubeconfig"});
+  return std::ranges::any_of(
+      kEndings, [&](std::string_view ending) { return absl::EndsWithIgnoreCase(name, ending); });
+}
+
+bool IsPythonEnvironment(const fs::path& folder) {
+  return fs::exists(folder / "pyvenv.cfg") || fs::exists(folder / "conda-meta");
+}
+
+std::string Listed(const std::set<std::string>& names) {
+  const auto shown = static_cast<int>(std::min(names.size(), kMaxListedNames));
+  const auto end = std::next(names.begin(), shown);
+  return absl::StrJoin(names.begin(), end, ", ") + (end == names.end() ? "" : ", ...");
+}
 
 // Local files, by their paths in an archive.
 class Contents {
@@ -47,10 +74,14 @@ class Contents {
     fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
     for (; entry != fs::recursive_directory_iterator(); ++entry) {
       const std::string name = entry->path().filename();
+      const fs::path inside = entry->path().lexically_relative(folder);
       if (name.starts_with('.') || name == "__pycache__") {
         entry.disable_recursion_pending();
+      } else if (entry->is_directory() ? IsPythonEnvironment(entry->path()) : LooksSecret(name)) {
+        entry.disable_recursion_pending();
+        if (!paths_.contains(inside)) left_out_.insert(inside);
       } else if (entry->is_regular_file()) {
-        WEIR_RETURN_IF_ERROR(Add(entry->path().lexically_relative(folder), entry->path()));
+        WEIR_RETURN_IF_ERROR(Add(inside, entry->path()));
       }
     }
     return absl::OkStatus();
@@ -63,7 +94,20 @@ class Contents {
     }
   }
 
+  void Announce() const {
+    std::set<std::string> tops;
+    for (const auto& [name, path] : paths_) {
+      tops.insert(name.begin()->string() + (name.has_parent_path() ? "/" : ""));
+    }
+    std::cerr << "To send: " << paths_.size() << (paths_.size() == 1 ? " file, " : " files, ")
+              << FormatByteSize(size_) << ": " << Listed(tops) << "\n";
+    if (left_out_.empty()) return;
+    std::cerr << "Left out as secrets or Python environments (--files sends a file anyway): "
+              << Listed(left_out_) << "\n";
+  }
+
  private:
+  std::set<std::string> left_out_;
   std::map<fs::path, fs::path> paths_;
   int64_t size_ = 0;
 };
@@ -74,6 +118,7 @@ absl::Status Gather(const std::vector<std::string>& files, const std::string& fo
   for (const fs::path file : files) WEIR_RETURN_IF_ERROR(contents.Add(file.filename(), file));
   if (!folder.empty()) WEIR_RETURN_IF_ERROR(contents.AddFolder(folder));
   contents.LinkInto(links);
+  contents.Announce();
   return absl::OkStatus();
 } catch (const fs::filesystem_error& error) {
   return FileError(error.code().value(), "send", error.path1().string());

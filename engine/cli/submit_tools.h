@@ -20,7 +20,7 @@ absl::Status RunTool(std::vector<std::string> command, int input, int output);
 absl::StatusOr<std::string> OutputOf(std::vector<std::string> command);
 
 // A tar archive, with no name on disk, of `files` without their folders, and of all in `folder`
-// that is not hidden. `folder` may be empty.
+// but hidden files, secrets and Python environments. `folder` may be empty. Prints what it holds.
 absl::StatusOr<File> Pack(const std::vector<std::string>& files, const std::string& folder);
 
 }  // namespace weir::cli

@@ -1,6 +1,7 @@
 #include "engine/cluster/remote_cluster.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/log/globals.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
@@ -46,6 +48,23 @@ absl::Status CannotUse(const std::string& worker, const absl::Status& cause) {
   return Annotate(cause, absl::StrCat("cannot use worker ", worker));
 }
 
+// Whether a failure only says that a worker is not there, or is on its way out.
+bool IsAbsence(const absl::Status& failure) {
+  return absl::IsUnavailable(failure) || absl::IsCancelled(failure) ||
+         absl::IsDeadlineExceeded(failure) || failure.message().ends_with(kWorkerIsDraining);
+}
+
+// How long the start waits for absent workers. A name server may cache that a name has none.
+absl::StatusOr<absl::Duration> ConnectTime() {
+  const char* text = std::getenv("WEIR_CONNECT_SECONDS");
+  uint32_t seconds = 0;
+  if (text == nullptr || *text == '\0' || absl::SimpleAtoi(text, &seconds)) {
+    return absl::Seconds(seconds);
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("WEIR_CONNECT_SECONDS=", text, ": expected a whole number"));
+}
+
 class RemoteCluster final : public Cluster {
  public:
   RemoteCluster(std::vector<WorkerName> names, Credentials credentials,
@@ -69,20 +88,17 @@ class RemoteCluster final : public Cluster {
     }
   }
 
-  absl::Status Start() {
+  absl::Status Start(const std::vector<std::string>& entries, absl::Time deadline) {
     // Unless the program has set up logging, gRPC's notes on a failed dial precede our own error.
     const absl::Cleanup restore = [level = absl::MinLogLevel()] { absl::SetMinLogLevel(level); };
     absl::SetMinLogLevel(std::max(absl::MinLogLevel(), absl::LogSeverityAtLeast::kWarning));
-    for (WorkerName& name : names_) {
-      WEIR_RETURN_IF_ERROR(name.AwaitAddresses());
-      DialNewAddresses(name);
+    for (absl::Status failure = DialEveryName(); !failure.ok(); failure = DialEveryName()) {
+      if (!IsAbsence(failure) || absl::Now() >= deadline) return failure;
+      absl::SleepFor(kRedialInterval);
+      WEIR_ASSIGN_OR_RETURN(names_, WorkerName::Parse(entries));
+      const absl::MutexLock lock(mu_);
+      ForgetEndedDials();
     }
-    const auto decided = [&]() ABSL_SHARED_LOCKS_REQUIRED(mu_) {
-      const auto is_settled = [](const auto& entry) { return entry.second->outcome.has_value(); };
-      return std::ranges::all_of(dials_, is_settled) || !FirstFailure().ok();
-    };
-    const absl::MutexLock lock(mu_, absl::Condition(&decided));
-    WEIR_RETURN_IF_ERROR(FirstFailure());
     redialler_ = std::thread([this] { Redial(); });
     return absl::OkStatus();
   }
@@ -113,6 +129,22 @@ class RemoteCluster final : public Cluster {
     }
   }
 
+  // Succeeds if each name has a worker that has joined.
+  absl::Status DialEveryName() {
+    for (WorkerName& name : names_) {
+      if (const absl::Status resolved = name.AwaitAddresses(); !resolved.ok()) {
+        return absl::UnavailableError(resolved.message());
+      }
+      DialNewAddresses(name);
+    }
+    const auto decided = [&]() ABSL_SHARED_LOCKS_REQUIRED(mu_) {
+      const auto is_settled = [](const auto& entry) { return entry.second->outcome.has_value(); };
+      return std::ranges::all_of(dials_, is_settled) || !FirstFailure().ok();
+    };
+    const absl::MutexLock lock(mu_, absl::Condition(&decided));
+    return FirstFailure();
+  }
+
   // The error of the first name all of whose addresses have failed.
   absl::Status FirstFailure() const ABSL_SHARED_LOCKS_REQUIRED(mu_) {
     for (const WorkerName& name : names_) {
@@ -137,12 +169,7 @@ class RemoteCluster final : public Cluster {
                        [](const auto& entry) { return entry.second < absl::Now(); });
         if (joined_.empty()) dismissed_until_.clear();  // Alone, any worker will do.
         for (const auto& [address, dial] : dials_) ReportIfUnusable(address, *dial);
-        // A second address of a worker is left alone while the first is in use.
-        absl::erase_if(dials_, [this](const auto& entry) ABSL_SHARED_LOCKS_REQUIRED(mu_) {
-          const Dial& dial = *entry.second;
-          return dial.connection == nullptr && !claims_.contains(dial.instance) &&
-                 dial.redial_after < absl::Now();
-        });
+        ForgetEndedDials();
       }
       for (WorkerName& name : names_) {
         name.Refresh();
@@ -151,14 +178,18 @@ class RemoteCluster final : public Cluster {
     }
   }
 
-  // A worker that is absent or on its way out is no news.
+  // A second address of a worker is left alone while the first is in use.
+  void ForgetEndedDials() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    absl::erase_if(dials_, [this](const auto& entry) ABSL_SHARED_LOCKS_REQUIRED(mu_) {
+      const Dial& dial = *entry.second;
+      return dial.connection == nullptr && !claims_.contains(dial.instance) &&
+             dial.redial_after < absl::Now();
+    });
+  }
+
   void ReportIfUnusable(const std::string& address, Dial& dial) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
     const absl::Status outcome = dial.outcome.value_or(absl::OkStatus());
-    if (outcome.ok() || absl::IsUnavailable(outcome) || absl::IsCancelled(outcome) ||
-        absl::IsDeadlineExceeded(outcome) || outcome.message() == kWorkerIsDraining ||
-        dial.redial_after != absl::InfinitePast()) {
-      return;
-    }
+    if (outcome.ok() || IsAbsence(outcome) || dial.redial_after != absl::InfinitePast()) return;
     dial.redial_after = absl::Now() + kUnusableInterval;
     if (reported_.insert(address).second) listener_->WorkerUnusable(CannotUse(address, outcome));
   }
@@ -284,11 +315,12 @@ absl::StatusOr<std::unique_ptr<Cluster>> StartRemoteCluster(const Options& optio
                                                             const std::vector<std::string>& argv,
                                                             ClusterListener* listener) {
   WEIR_ASSIGN_OR_RETURN(std::vector<WorkerName> names, WorkerName::Parse(options.workers));
+  WEIR_ASSIGN_OR_RETURN(const absl::Duration connect_time, ConnectTime());
   WEIR_ASSIGN_OR_RETURN(Credentials credentials, LoadCredentials(options.credentials));
   WEIR_ASSIGN_OR_RETURN(std::unique_ptr<Program> program, Program::Capture(argv, options.files));
   auto cluster = std::make_unique<RemoteCluster>(std::move(names), std::move(credentials),
                                                  std::move(program), listener);
-  WEIR_RETURN_IF_ERROR(cluster->Start());
+  WEIR_RETURN_IF_ERROR(cluster->Start(options.workers, absl::Now() + connect_time));
   return cluster;
 }
 
