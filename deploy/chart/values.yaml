@@ -6,7 +6,7 @@ image:
 
 workers:
   replicas: 2
-  # A worker has a slot for each CPU of the limit, rounded up.
+  # A worker has a slot for each CPU of the limit, or else of the request, rounded up.
   resources:
     limits: {cpu: 2, memory: 4Gi}
   # The share of the memory limit that Weir budgets. Python steps use the rest.
@@ -17,12 +17,13 @@ workers:
   # How long a stopping worker may finish its tasks and serve its blocks.
   drainSeconds: 120
   maxUnavailable: 1 # The disruption budget.
-  pod: {} # More fields of the pod's spec, such as nodeSelector, tolerations or affinity.
+  pod: {} # More fields of the pod's spec, such as nodeSelector, tolerations or affinity. Not volumes or containers.
+  podLabels: {}
   podAnnotations: {}
 
 # The pipeline of the driver and of the server. A relative path starts at /app.
 pipeline: ""
-params: {}
+params: {} # `--set` makes 0.5 a text; use `--set-json`.
 state: "" # Where its state is kept: s3://BUCKET/KEY, or a folder on the shared volume.
 
 # Read-only files in /app, 1 MiB at most: text by relative path, or a ConfigMap of your own.
@@ -39,13 +40,13 @@ driver:
   enabled: true
   binary: "" # A job's path in the image or on the shared volume.
   args: [] # More flags, and the job's arguments or the pipeline's steps.
-  image: "" # Another image, such as one that holds your job.
   # Without a schedule, the driver is a Job that runs once for each value of this.
   run: 1
   schedule: "" # In cron's syntax.
   timeZone: ""
-  deadlineSeconds: 0 # Stops a run that takes longer. 0 is no limit.
   # These apply to `weir submit --kubernetes` too.
+  image: "" # Another image, such as one that holds your job.
+  deadlineSeconds: 0 # Stops a run that takes longer. 0 is no limit.
   minWorkers: 1
   waitSeconds: 600 # For that many workers.
   resources:
@@ -54,6 +55,7 @@ driver:
     size: 10Gi
     storageClass: ""
   pod: {}
+  podLabels: {}
   podAnnotations: {}
 
 serve:
@@ -66,6 +68,7 @@ serve:
   resources:
     limits: {cpu: 1, memory: 1Gi}
   pod: {}
+  podLabels: {}
   podAnnotations: {}
 
 ledger:
@@ -81,6 +84,7 @@ ledger:
   resources:
     limits: {cpu: 1, memory: 512Mi}
   pod: {}
+  podLabels: {}
   podAnnotations: {}
 
 credentials:

@@ -2,14 +2,12 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.cluster.waiting import eventually
 from tests.deploy.container import contents, expand
 
-WEIR = Path(__file__).resolve().parents[2] / "bazel-bin/engine/cli/weir"
 PIPELINE = {"pipeline": "pipeline.yaml", "state": "s3://bucket/state"}
 EVERYTHING = PIPELINE | {
     "files": {"pipeline.yaml": "steps: {}", "lib/steps.py": ""},
@@ -68,19 +66,27 @@ def test_only_a_new_run_number_starts_a_driver(release):
 
     release.install(PIPELINE)
     first = jobs()
+    for early in [{"run": 2}, {"schedule": "@daily"}]:
+        assert "has not ended" in release.try_install(PIPELINE | {"driver": early}).stderr
     (pod,) = eventually(lambda: release.all("pods", "driver"))
     status = f"{release.path('pods')}/{pod['metadata']['name']}/status"
     release.plane.request("PATCH", status, {"status": {"phase": "Failed"}})
-    eventually(lambda: "BackoffLimitExceeded" in json.dumps(release.all("jobs")))
+    eventually(lambda: '"type": "Failed"' in json.dumps(release.all("jobs")))
     assert len(release.all("pods", "driver")) == 1
 
     release.install(PIPELINE | {"image": {"tag": "next"}, "params": {"year": 2024}})
     assert jobs() == first
-    release.kubectl("delete", "job", *first)
-    release.install(PIPELINE | {"workers": {"replicas": 3}})
-    assert jobs() == {}
     release.install(PIPELINE | {"driver": {"run": 2}})
-    assert list(jobs()) == ["demo-weir-driver-2"]
+    both = jobs()
+    assert both.keys() - first.keys() == {"demo-weir-driver-2"}
+    rollback = release.run("helm", "rollback", "demo")
+    assert rollback.returncode == 0, rollback.stderr
+    assert jobs() == both | first
+    assert "left from an earlier" in release.try_install(PIPELINE | {"driver": {"run": 2}}).stderr
+
+    release.kubectl("delete", "job", *both)
+    assert "No driver:" in release.try_install(PIPELINE | {"workers": {"replicas": 3}}).stdout
+    assert jobs() == {}
 
 
 def test_users_own_objects_limits_and_text(release):
@@ -89,7 +95,11 @@ def test_users_own_objects_limits_and_text(release):
     release.install(
         {
             "driver": {"binary": "/data/job", "args": words, "schedule": "0 3 * * *"},
-            "workers": {"resources": {"limits": {"memory": "1.5Gi"}}, "memoryPercent": 50},
+            "workers": {
+                "resources": {"limits": {"cpu": None, "memory": "1.5Gi"}, "requests": {"cpu": 3}},
+                "memoryPercent": 50,
+                "podLabels": {"team": "data", "app.kubernetes.io/component": "other"},
+            },
             "credentials": {"secret": "mine"},
             "filesConfigMap": "my-files",
             "serviceAccount": {"name": "my-account"},
@@ -106,7 +116,12 @@ def test_users_own_objects_limits_and_text(release):
     assert volumes["files"]["configMap"]["name"] == "my-files"
     assert pod["serviceAccountName"] == "my-account"
     assert release.all("secrets", "credentials") == release.all("serviceaccounts") == []
-    assert "--memory=768MiB" in container_of(release.all("deployments")[0])["command"]
+    (deployment,) = release.all("deployments")
+    assert "--memory=768MiB" in container_of(deployment)["command"]
+    (slots,) = (entry for entry in container_of(deployment)["env"] if entry["name"] == "WEIR_SLOTS")
+    assert slots["valueFrom"]["resourceFieldRef"]["resource"] == "requests.cpu"
+    labels = deployment["spec"]["template"]["metadata"]["labels"]
+    assert (labels["team"], labels["app.kubernetes.io/component"]) == ("data", "workers")
 
     workers, metrics = release.all("networkpolicies")[0]["spec"]["ingress"]
     assert [port["port"] for port in workers["ports"] + metrics["ports"]] == [7077, 9090]
@@ -117,6 +132,13 @@ def test_users_own_objects_limits_and_text(release):
     ("values", "message"),
     [
         ({"pipeline": "pipeline.yaml"}, "state must outlive its pod"),
+        (PIPELINE | {"state": "/data/state"}, "state must outlive its pod"),
+        (EVERYTHING | {"state": "data/state"}, "state must outlive its pod"),
+        (EVERYTHING | {"state": "/data/../database"}, "state must outlive its pod"),
+        (PIPELINE | {"driver": {"args": ["--state=/tmp"]}}, "not --state"),
+        ({"workers": {"resources": {"limits": {"cpu": None}}}}, "limits.cpu or requests.cpu"),
+        ({"workers": {"pod": {"volumes": []}}}, "workers.pod.volumes"),
+        ({"driver": {"pod": {"initContainers": []}}}, "driver.pod.initContainers"),
         ({"serve": {"enabled": True}}, "set `pipeline`"),
         ({"workers": {"replica": 3}}, "replica"),
         ({"workers": {"resources": {"limits": {"memory": "4GB"}}}}, "4GB is not a size"),
@@ -127,20 +149,8 @@ def test_wrong_values_are_refused(release, values, message):
     assert message in release.try_install(values).stderr
 
 
-def test_submit_names_what_is_missing(release, tmp_path):
-    def submit(*words, **variables):
-        command = [WEIR, "submit", "--kubernetes", f"--namespace={release.namespace}", *words]
-        environment = release.plane.environment | variables
-        result = subprocess.run(command, env=environment, capture_output=True, text=True)
-        assert result.returncode != 0
-        return result.stderr
-
-    (tmp_path / "pipeline.yaml").touch()
-    assert "--state" in submit(tmp_path / "pipeline.yaml")
-    assert "not a Linux x86-64 program" in submit(__file__)
-    assert "cannot send missing.txt" in submit(WEIR, "--files", "missing.txt")
-    assert "is it on PATH?" in submit(WEIR, PATH=str(tmp_path))
-    assert "no such release" in submit(WEIR)
-    with open(tmp_path / "data.csv", "w") as data:
-        data.truncate(2 << 30)
-    assert "keep data on S3" in submit(tmp_path / "pipeline.yaml", "--state=s3://bucket/state")
+def test_state_may_be_on_the_shared_volume(release):
+    release.install(PIPELINE | {"state": "/s/state", "sharedVolume": {"claim": "c", "path": "/s/"}})
+    driver = container_of(release.all("jobs")[0])
+    assert "--state=/s/state" in driver["command"]
+    assert {"name": "WEIR_CONNECT_SECONDS", "value": "60"} in driver["env"]

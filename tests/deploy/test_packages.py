@@ -67,6 +67,9 @@ def test_the_conda_package_runs_a_pipeline_and_python(conda, elsewhere, tmp_path
     script = "import weir; print(weir.sql('SELECT 6 * 7 AS n').n[0])"
     command = [*elsewhere(tmp_path), conda / "bin/python", "-c", script]
     assert subprocess.check_output(command, env={"PATH": os.defpath}) == b"42\n"
+    script = "import pyarrow as pa, pyarrow.dataset\n"
+    script += "print(len(pa.table({'a': [1, 1]}).group_by('a').aggregate([])))"
+    assert subprocess.check_output([conda / "bin/python", "-c", script], env={}) == b"1\n"
     patterns = ["bin/weir*", "lib/libweir.a", "lib/*/[Ww]eir*", "lib/cmake/Weir/*"]
     assert files_that_name_the_build(f for p in patterns for f in conda.glob(p)) == []
     assert (conda / "share/bash-completion/completions/weir").exists()

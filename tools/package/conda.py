@@ -47,8 +47,7 @@ def requirements(build: Build) -> list[str]:
         {
             f"__glibc >={toolchain.packages['sysroot_linux-64'].version}",
             f"python {PYTHON}.*",
-            # conda's full pyarrow adds Acero, Flight and Substrait, which no step needs.
-            *(need.replace("pyarrow", "pyarrow-core") for need in project["dependencies"]),
+            *project["dependencies"],
             *(need for package in linked for need in package.requirements()),
         }
     )

@@ -10,7 +10,7 @@ activeDeadlineSeconds: {{ int64 . }}
 template:
   metadata:
     {{- $steady := dict "cluster-autoscaler.kubernetes.io/safe-to-evict" "false" "kubectl.kubernetes.io/default-container" "driver" }}
-    {{- $values := dict "podAnnotations" (merge (dict) .values.podAnnotations $steady) }}
+    {{- $values := dict "podAnnotations" (merge (dict) .values.podAnnotations $steady) "podLabels" .values.podLabels }}
     {{- include "weir.podMetadata" (dict "root" .root "component" .component "uses" .uses "values" $values) | nindent 4 }}
   spec:
     restartPolicy: Never
@@ -38,4 +38,19 @@ template:
         command: {{ include "weir.text" (concat $command .Values.driver.args) }}
         workingDir: /app
         {{- include "weir.container" $pod | nindent 8 }}
+{{- end -}}
+
+{{/* Fails if the last run is still going. Takes (list ROOT RECORD). */}}
+{{- define "weir.refuseOverlap" -}}
+{{- with $name := get (last .) "job" -}}
+{{- with lookup "batch/v1" "Job" (first $).Release.Namespace $name -}}
+{{- $has_ended := false -}}
+{{- range dig "status" "conditions" (list) . -}}
+{{- $has_ended = or $has_ended (and (has .type (list "Complete" "Failed")) (eq .status "True")) -}}
+{{- end -}}
+{{- if not $has_ended -}}
+{{- fail (printf "job %s has not ended; wait for it, or delete it, before you start another run" $name) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
 {{- end -}}

@@ -7,7 +7,7 @@ The parts that pods share. Each takes a dict:
 */}}
 
 {{- define "weir.podMetadata" -}}
-labels: {{- include "weir.labels" (list .root .component) | nindent 2 }}
+labels: {{ merge (include "weir.labels" (list .root .component) | fromYaml) .values.podLabels | toJson }}
 {{- $annotations := deepCopy .values.podAnnotations }}
 {{- if has "files" .uses }}
 {{- $_ := set $annotations "checksum/files" (toJson .root.Values.files | sha256sum) }}
@@ -19,6 +19,18 @@ annotations: {{ toJson $annotations }}
 {{- define "weir.podSpec" -}}
 {{- $all := .root.Values -}}
 {{- $name := include "weir.name" .root -}}
+{{- $own := list "containers" "volumes" -}}
+{{- $is_job := has .component (list "driver" "submit") -}}
+{{- if $is_job -}}
+{{- $own = concat $own (list "initContainers" "restartPolicy") -}}
+{{- else if eq .component "workers" -}}
+{{- $own = append $own "terminationGracePeriodSeconds" -}}
+{{- end -}}
+{{- range $field := $own -}}
+{{- if hasKey $.values.pod $field -}}
+{{- fail (printf "%s.pod.%s would replace the chart's own; remove it" (ternary "driver" $.component $is_job) $field) -}}
+{{- end -}}
+{{- end -}}
 {{- toYaml (mergeOverwrite (include "weir.podDefaults" .root | fromYaml) .values.pod) }}
 volumes:
   - name: scratch
@@ -101,10 +113,15 @@ env:
   {{- end }}
   {{- if has .component (list "driver" "submit") }}
   - {name: WEIR_WORKERS, value: "{{ $name }}-workers.{{ .root.Release.Namespace }}.svc:7077"}
+  # The cluster's DNS may go on denying the name for a while after the first worker is ready.
+  - {name: WEIR_CONNECT_SECONDS, value: "60"}
   {{- end }}
   {{- if eq .component "workers" }}
+  {{- /* A limit that is not set reads as all of the node's CPUs. */}}
+  {{- $bound := ternary "requests" "limits" (empty (dig "limits" "cpu" "" .values.resources)) }}
+  {{- $_ := dig $bound "cpu" "" .values.resources | required "workers.resources needs limits.cpu or requests.cpu, which sets the workers' slots" }}
   - name: WEIR_SLOTS
-    valueFrom: {resourceFieldRef: {resource: limits.cpu}}
+    valueFrom: {resourceFieldRef: {resource: {{ $bound }}.cpu}}
   {{- end }}
   {{- if has "http" .uses }}
   - name: {{ .tokenVariable }}
@@ -156,7 +173,17 @@ file-{{ sha256sum . | trunc 16 }}
 {{/* The words after `weir run` or `weir serve`, as JSON. Takes the root. */}}
 {{- define "weir.pipelineWords" -}}
 {{- $words := list (required "set `pipeline` to the pipeline's file" .Values.pipeline) -}}
-{{- $state := required "a pipeline's state must outlive its pod; set `state` to s3://BUCKET/KEY, or to a folder on the shared volume" .Values.state -}}
+{{- $state := .Values.state -}}
+{{- $shared := .Values.sharedVolume -}}
+{{- $is_shared := and $shared.claim (hasPrefix (print (clean $shared.path) "/") (print (clean $state) "/")) -}}
+{{- if not (or $is_shared (hasPrefix "s3://" $state)) -}}
+{{- fail (printf "a pipeline's state must outlive its pod; set `state` to s3://BUCKET/KEY, or to a folder in %s with sharedVolume.claim" $shared.path) -}}
+{{- end -}}
+{{- range concat .Values.serve.args (ternary .Values.driver.args (list) (empty .Values.driver.binary)) -}}
+{{- if regexMatch "^--?state(=|$)" . -}}
+{{- fail "set `state`, not --state in `args`" -}}
+{{- end -}}
+{{- end -}}
 {{- $words = append $words (print "--state=" $state) -}}
 {{- range $key, $value := .Values.params -}}
 {{- $words = append $words (print "--param=" $key "=" (toRawJson $value)) -}}
