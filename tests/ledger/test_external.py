@@ -83,6 +83,38 @@ def test_an_interrupted_run_keeps_its_results(project, ending):
     assert runs == [2, 2, 1, 1, 2, 2]
 
 
+def test_force_drops_the_results_of_a_failed_run(project):
+    describe(project)
+    with running(project) as (run, wire):
+        ok(wire.mark_errors([1]))
+        wire.drain(lambda row: {"code": "old"})
+        finish(run, 1)
+    with running(project, "--force") as (run, wire):
+        wire.drain(lambda row: {"code": "new"})
+        finish(run)
+    assert project.read("tagged.jsonl") == '{"code":"new"}\n' * 6
+
+
+@pytest.mark.parametrize("product", ["tagged.jsonl", None])
+def test_a_plain_run_goes_on_with_a_forced_one(project, product):
+    tagged = {"external": "job", "inputs": ["words"], "listen": "127.0.0.1:0"}
+    tagged |= {"product": product} if product else {}
+    total = {"sql": "SELECT sum(run)::BIGINT AS total FROM tagged", "product": "total.csv"}
+    project.pipeline({"steps": {"words": {"read": "words.csv"}, "tagged": tagged, "total": total}})
+    with running(project) as (run, wire):
+        wire.drain(lambda row: {"run": 1})
+        finish(run)
+    with running(project, "--force") as (_, wire):
+        ok(wire.receive([[id, {"run": 10}] for id in ids(ok(wire.serve(2)))]))
+    assert project.read("total.csv") == "total\n6\n"
+    assert "a forced run of tagged did not finish" in project.output("status")
+    with running(project) as (run, wire):
+        assert ids(wire.drain(lambda row: {"run": 100})) == [2, 3, 4, 5]
+        finish(run)
+    assert project.read("total.csv") == "total\n420\n"
+    assert project.run() == set()
+
+
 def test_a_changed_input_or_a_clean_starts_afresh(project):
     describe(project)
     with running(project) as (_, wire):

@@ -93,6 +93,7 @@ class GraphRun final : public Run {
     if (std::ranges::contains(may_run, true)) {
       WEIR_RETURN_IF_ERROR(Preflight(context_, graph_, may_run, values_));
     }
+    if (writes) WEIR_RETURN_IF_ERROR(RestartForcedWork(request, plan));
     const Display display =
         request.peeked.has_value() ? Display() : Display(context_, graph_, request.chosen);
     PassResult result = RunPass(crew_, request, std::move(plan), display);
@@ -109,6 +110,46 @@ class GraphRun final : public Run {
       }
     }
     return problems.empty() ? absl::OkStatus() : problems.status();
+  }
+
+  // A forced step keeps nothing of earlier runs. If this run ends early, the next must go on with
+  // it, so the records that would spare the step are put in doubt. Their products stay Weir's.
+  absl::Status RestartForcedWork(const Request& request, const Plan& plan) {
+    // By step: one that restarts and whose results reach it through no product, or -1.
+    std::vector<int> restarted(wiring_.size(), -1);
+    for (int step = 0; step < wiring_.size(); ++step) {
+      if (!request.chosen[step]) continue;
+      for (const Wiring::Edge& edge : wiring_.into(step)) {
+        if (wiring_.has_product(edge.from)) continue;
+        restarted[step] = std::max(restarted[step], restarted[edge.from.step]);
+      }
+      if (request.forced[step] && KeepsProgress(wiring_.step(step))) {
+        WEIR_RETURN_IF_ERROR(locked_);
+        state_.DropProgress(KeyOfStep(graph_, step));
+        restarted[step] = step;
+      }
+      if (restarted[step] < 0 || plan[step].reasons.empty()) continue;
+      WEIR_RETURN_IF_ERROR(DoubtRecords(
+          step,
+          absl::StrCat("a forced run of ", wiring_.step(restarted[step]).name, " did not finish")));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status DoubtRecords(int step, const std::string& doubt) {
+    std::vector<bool> only(wiring_.size());
+    only[step] = true;
+    for (const std::string& key : KeysOfSteps(graph_, state_, only)) {
+      WEIR_ASSIGN_OR_RETURN(Record record, state_.Load(key));
+      for (Making& making : record.makings) making.fingerprint.doubt = doubt;
+      if (!record.makings.empty()) WEIR_RETURN_IF_ERROR(state_.Save(record));
+    }
+    // A commit writes these again, as the version that it is about to replace.
+    for (PortId port = {step, 0}; port.port < std::ssize(wiring_.step(step).outputs); ++port.port) {
+      std::optional<Making>& making = evidence_.standing(port).making;
+      if (making.has_value()) making->fingerprint.doubt = doubt;
+    }
+    return absl::OkStatus();
   }
 
   // Without a product, a step's work is safe only once all that reads it has succeeded.
