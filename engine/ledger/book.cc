@@ -48,6 +48,15 @@ absl::StatusOr<std::vector<Charter>> Book::Charters(Database& database) {
   return charters;
 }
 
+absl::Status Book::Commit(Progress& progress, Entry entry) {
+  Progress changed = progress;
+  entry(*this, changed);
+  Save(changed);
+  WEIR_RETURN_IF_ERROR(Commit());
+  progress = changed;
+  return absl::OkStatus();
+}
+
 void Book::Save(Charter charter) {
   const auto save = [&](const auto&... fields) {
     transaction_.Run("REPLACE INTO jobs VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",

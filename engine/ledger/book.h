@@ -13,6 +13,7 @@
 #include <tuple>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "engine/ledger/database.h"
 #include "engine/ledger/spec.h"
 
@@ -121,7 +122,12 @@ class Book {
 
   static absl::StatusOr<std::vector<Charter>> Charters(Database& database);
 
+  // Changes the book, and the progress that will be saved in the same commit.
+  using Entry = absl::FunctionRef<void(Book&, Progress&)>;
+
   absl::Status Commit() { return transaction_.Commit(); }
+  // Makes `entry` first. `progress` changes only if the commit succeeds.
+  absl::Status Commit(Progress& progress, Entry entry);
 
   void Save(Charter charter);
   void Save(Progress progress);

@@ -81,14 +81,8 @@ absl::Status Job::Enter() {
   return book.Commit();
 }
 
-absl::Status Job::Commit(Durability durability, JobOutput::Entry entry) {
-  Book book(*site_.database, id(), durability);
-  Progress progress = progress_;
-  entry(book, progress);
-  book.Save(progress);
-  WEIR_RETURN_IF_ERROR(book.Commit());
-  progress_ = progress;
-  return absl::OkStatus();
+absl::Status Job::Commit(Durability durability, Book::Entry entry) {
+  return Book(*site_.database, id(), durability).Commit(progress_, entry);
 }
 
 absl::Status Job::CheckFiles() {
@@ -259,7 +253,11 @@ absl::Status Job::Erase(bool removes_output) {
   if (is_erased_) return absl::OkStatus();
   if (output_) output_->Rest().IgnoreError();
   if (removes_output && has_output_) {
-    WEIR_RETURN_IF_ERROR(site_.root.Remove(owner(), charter_.output_path));
+    if (charter_.base.size == 0) {
+      WEIR_RETURN_IF_ERROR(site_.root.Remove(owner(), charter_.output_path));
+    } else if (output_) {
+      WEIR_RETURN_IF_ERROR(output_->Remove([](Book& book, Progress&) { book.ForgetSpans(); }));
+    }
   }
   Book book(*site_.database, id(), Durability::kSynced);
   book.Erase();

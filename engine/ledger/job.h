@@ -87,8 +87,9 @@ class Job {
   absl::Status Release(std::string_view lease);
   // Once it returns, the results are on disk.
   absl::Status Receive(Delivery delivery);
-  // Returns an id that is done already and so was not marked, if there is one.
-  absl::StatusOr<std::optional<int64_t>> MarkFailed(std::vector<Failure> failures);
+  // Marks all that it can, even if it then reports an id that it could not. With a `lease`, ids
+  // that are done or that another lease holds are passed over.
+  absl::Status MarkFailed(std::vector<Failure> failures, std::string_view lease);
 
   absl::StatusOr<Report> MakeReport();
   absl::StatusOr<std::vector<Span>> Failures(int64_t from_id, int64_t limit);
@@ -112,7 +113,7 @@ class Job {
 
   // Every call starts so: it checks that the job is usable, and ends the leases that are over.
   absl::Status Enter();
-  absl::Status Commit(Durability durability, JobOutput::Entry entry);
+  absl::Status Commit(Durability durability, Book::Entry entry);
   absl::Status CheckFiles();
   absl::Status CheckSameWork(const JobSpec& spec) const;
   // Notices that all records are accounted for, and finishes the output.

@@ -243,13 +243,17 @@ absl::Status Job::ReceiveUnserved(Delivery delivery) {
   });
 }
 
-absl::StatusOr<std::optional<int64_t>> Job::MarkFailed(std::vector<Failure> failures) {
+absl::Status Job::MarkFailed(std::vector<Failure> failures, std::string_view lease) {
   const absl::MutexLock lock(mutex_);
   WEIR_RETURN_IF_ERROR(Enter());
   SortById(failures);
   std::vector<Span> marks;
-  for (Failure& failure : failures) {
-    if (input_ && (failure.id < 0 || failure.id >= charter_.total)) continue;
+  std::optional<int64_t> unknown;
+  for (const Failure& failure : failures) {
+    if (input_ && (failure.id < 0 || failure.id >= charter_.total)) {
+      unknown = unknown.value_or(failure.id);
+      continue;
+    }
     AddSpan(marks, {{failure.id, failure.id + 1}, Span::kRefused, "", 0, 0, failure.reason});
   }
   std::optional<int64_t> done;
@@ -265,13 +269,27 @@ absl::StatusOr<std::optional<int64_t>> Job::MarkFailed(std::vector<Failure> fail
       int64_t expected = mark.first;
       for (Span& part : parts) {
         if (part.first == expected) expected = part.stop;
-        book.Add(Span{part, Span::kRefused, part.lease, 0, part.attempts, mark.reason});
+        const bool is_anothers =
+            !lease.empty() && part.state == Span::kLeased && part.lease != lease;
+        book.Add(is_anothers
+                     ? part
+                     : Span{part, Span::kRefused, part.lease, 0, part.attempts, mark.reason});
       }
       if (expected != mark.stop && !done) done = expected;
     }
   }));
   Settle().IgnoreError();
-  return done;
+  if (unknown) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the job ", name(), " has no id ", *unknown, ": its ids start at 0 and are less than ",
+        charter_.total, "; send the ids that /serve gave. The ids that it has were marked"));
+  }
+  // A worker that names its lease knows that another may have been quicker.
+  if (!done || !lease.empty()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the id ", *done,
+                   " is done, so it cannot be an error; mark errors before sending results. The "
+                   "ids that were not done have been marked"));
 }
 
 }  // namespace weir::ledger

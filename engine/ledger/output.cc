@@ -90,16 +90,12 @@ absl::Status JobOutput::Check() { return Open().status(); }
 
 absl::Status JobOutput::Commit(const std::string& columns, Entry entry, Durability durability) {
   Book book(*site_.database, charter_.id, durability);
-  Progress progress = progress_;
-  entry(book, progress);
-  book.Save(progress);
   if (columns != charter_.columns) {
     Charter charter = charter_;
     charter.columns = columns;
     book.Save(charter);
   }
-  WEIR_RETURN_IF_ERROR(book.Commit());
-  progress_ = progress;
+  WEIR_RETURN_IF_ERROR(book.Commit(progress_, entry));
   charter_.columns = columns;
   return absl::OkStatus();
 }
@@ -195,10 +191,40 @@ absl::Status JobOutput::Rest() {
   return Commit(charter_.columns, [](Book&, Progress& progress) { progress.is_writing = false; });
 }
 
+bool JobOutput::HasEarlierRows() const {
+  return charter_.base.size > 0 && !charter_.has_lost_output &&
+         !absl::IsNotFound(
+             site_.root.OpenFile(charter_.owner, charter_.output_path, Root::Access::kRead)
+                 .status());
+}
+
+absl::Status JobOutput::CutBack(Entry entry) {
+  const absl::StatusOr<File> file = Open();
+  if (!file.ok() && !absl::IsFailedPrecondition(file.status())) return file.status();
+  if (!file.ok() || MarkOf(*file, charter_.base.size).value_or(Mark()) != charter_.base) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the output ", charter_.output_path,
+        " was changed by something else, so the rows of the job ", charter_.name,
+        " cannot be told from the others; put it back as it was, or keep it and use /delete"));
+  }
+  WEIR_RETURN_IF_ERROR(Commit(charter_.columns, [&](Book& book, Progress& progress) {
+    progress = {.output = charter_.base, .is_writing = true};
+    entry(book, progress);
+  }));
+  unlink(site_.JournalPath(charter_.id).c_str());
+  may_have_tail_ = true;
+  WEIR_RETURN_IF_ERROR(CutTo(*file, charter_.base.size));
+  may_have_tail_ = false;
+  return Rest();
+}
+
 absl::Status JobOutput::Remove(Entry entry) {
+  if (HasEarlierRows()) return CutBack(entry);
   const Mark base = std::exchange(charter_.base, Mark());
   const absl::Status forgotten = Commit("", [&](Book& book, Progress& progress) {
-    book.Save(charter_);
+    Charter charter = charter_;
+    charter.columns.clear();
+    book.Save(charter);
     progress = {.is_writing = true};
     entry(book, progress);
   });

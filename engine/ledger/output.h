@@ -6,7 +6,6 @@
 
 #include <string>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "engine/ledger/book.h"
@@ -21,8 +20,7 @@ absl::StatusOr<Mark> MarkOf(const File& file, int64_t size);
 // Keeps `charter` and `progress` equal to what is stored. Not thread-safe.
 class JobOutput {
  public:
-  // Changes the book, and the progress that will be saved in the same commit.
-  using Entry = absl::FunctionRef<void(Book&, Progress&)>;
+  using Entry = Book::Entry;
 
   JobOutput(const Site& site, const OutputSpec& spec, Charter& charter, Progress& progress)
       : site_(site), spec_(spec), charter_(charter), progress_(progress) {}
@@ -39,11 +37,13 @@ class JobOutput {
   // Cuts off what was not acknowledged. From then on, bytes that appear are somebody else's.
   absl::Status Rest();
 
-  // Forgets all results, and removes the file.
+  // Forgets all results, and removes the file, or cuts it back to what it held before the job.
   absl::Status Remove(Entry entry);
 
  private:
   absl::StatusOr<File> Open();
+  bool HasEarlierRows() const;
+  absl::Status CutBack(Entry entry);
   absl::Status Commit(const std::string& columns, Entry entry,
                       Durability durability = Durability::kSynced);
   absl::Status Append(File& file, std::string_view bytes) const;

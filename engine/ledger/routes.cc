@@ -155,13 +155,8 @@ class Call {
       }
       failures.push_back(std::move(failure));
     }
-    WEIR_ASSIGN_OR_RETURN(const std::optional<int64_t> done, job->MarkFailed(std::move(failures)));
-    // A worker that names its lease knows that another may have been quicker.
-    if (!done || !Text("lease").empty()) return Ok();
-    return absl::InvalidArgumentError(
-        absl::StrCat("the id ", *done,
-                     " is done, so it cannot be an error; mark errors before sending results. The "
-                     "ids that were not done have been marked"));
+    WEIR_RETURN_IF_ERROR(job->MarkFailed(std::move(failures), Text("lease")));
+    return Ok();
   }
 
   Reply Renew() {

@@ -93,11 +93,7 @@ class MetadataReader {
   }
 
   absl::Status Attempts(const Json& value) {
-    int attempts = 0;
-    if (!absl::SimpleAtoi(value.text, &attempts) || attempts < 1) {
-      return Expected("a whole number of at least 1");
-    }
-    spec.attempts = attempts;
+    WEIR_ASSIGN_OR_RETURN(spec.attempts, ParseAttempts(value.text));
     return absl::OkStatus();
   }
 
@@ -215,6 +211,12 @@ absl::StatusOr<int64_t> ParseLease(std::string_view seconds) {
     return std::llround(value * 1000);
   }
   return Expected("a number of seconds from 0.01 to 2592000");
+}
+
+absl::StatusOr<int64_t> ParseAttempts(std::string_view text) {
+  int attempts = 0;
+  if (absl::SimpleAtoi(text, &attempts) && attempts >= 1) return attempts;
+  return Expected("a whole number of at least 1");
 }
 
 absl::Status CheckJobName(std::string_view name) {

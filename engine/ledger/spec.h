@@ -64,6 +64,8 @@ struct JobSpec {
 // "2.5" seconds, as milliseconds.
 absl::StatusOr<int64_t> ParseLease(std::string_view seconds);
 
+absl::StatusOr<int64_t> ParseAttempts(std::string_view text);
+
 absl::Status CheckJobName(std::string_view name);
 
 }  // namespace weir::ledger

@@ -250,3 +250,36 @@ def test_a_ledger_in_use_or_of_a_later_version_is_refused(server):
     database.execute("PRAGMA user_version = 2")
     database.close()
     assert "has format version 2" in weir(*command).stderr
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize(("name", "before"), [("out.jsonl", '{"n":-1}'), ("out.csv", "n\n-1\n")])
+def test_clean_and_purge_keep_the_rows_from_before_the_job(server, name, before, ordered):
+    server.numbers(2)
+    (server / name).write_text(before)
+    ok(server.scramble(output=name, metadata={"ordered": ordered}))
+    server.drain()
+    after = (server / name).read_text()
+    ok(server.get("/clean"))
+    assert (server / name).read_text() == before
+    server.restart()
+    assert ids(server.drain()) == [0, 1]
+    assert (server / name).read_text() == after != before
+    ok(server.get("/purge", output=True))
+    assert (server / name).read_text() == before
+    assert server.report() == {}
+
+
+def test_an_appended_file_that_changed_is_not_cut_back(server):
+    (server / "out.jsonl").write_text('{"n":-1}\n')
+    server.job(1)
+    server.drain()
+    with (server / "out.jsonl").open("a") as output:
+        output.write('{"n":7}\n')
+    for route in ("/clean", "/purge"):
+        assert "changed by something else" in refusal(server.get(route, output=True), 409)
+    assert server.written() == [-1, 0, 7]
+    (server / "out.jsonl").unlink()
+    ok(server.get("/clean"))
+    server.drain()
+    assert server.written() == [0]

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.ledger.server import eventually, ids, ok
+from tests.ledger.server import eventually, ids, ok, refusal
 
 
 def test_records_fail_after_their_attempts_and_a_late_result_counts_once(server):
@@ -40,6 +40,24 @@ def test_asking_again_by_a_leases_name_gives_the_same_batch_even_after_a_crash(s
     assert ids(ok(server.serve(2, lease="other"))) == [2, 3]
     ok(server.call("POST", "/release", job_name="job", lease="mine"))
     assert ids(ok(server.serve())) == [0, 1, 4]
+
+
+def test_a_stale_lease_fails_only_what_no_other_holds(server):
+    server.job(3)
+    ok(server.serve(lease="stale"))
+    ok(server.call("POST", "/release", job_name="job", lease="stale"))
+    ok(server.serve(2, lease="fresh"))
+    ok(server.mark_errors([0, 1, 2], lease="stale"))
+    assert server.report("status", "served", "failed") == ("IN_PROGRESS", 2, 1)
+    ok(server.mark_errors([0], lease="fresh"))
+    assert ok(server.call("POST", "/renew", job_name="job", lease="fresh")) == {"held": 1}
+
+
+def test_a_mark_outside_the_input_is_named_and_the_others_count(server):
+    server.job(3)
+    assert "no id 3" in refusal(server.mark_errors([3, 2]), 400)
+    assert "no id -1" in refusal(server.mark_errors([-1], lease="mine"), 400)
+    assert ids(ok(server.serve())) == [0, 1]
 
 
 def test_a_waiting_worker_hears_of_the_end(server):

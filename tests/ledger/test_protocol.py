@@ -119,7 +119,7 @@ def test_error_marks(server):
     batch = ok(server.serve(3))
     ok(server.receive(batch[1:2]))
     assert "id 1 is done" in refusal(server.mark_errors([0, 1]), 400)
-    ok(server.mark_errors([[5, "too long: " + "é" * 600], 999]))
+    ok(server.mark_errors([[5, "too long: " + "é" * 600]]))
     assert ids(ok(server.serve())) == [3, 4, 6, 7]
     assert [(each["first"], each["reason"][:11]) for each in ok(server.get("/failures"))] == [
         (0, "a worker ma"),
