@@ -92,7 +92,7 @@ def test_force_drops_the_results_of_a_failed_run(project):
     with running(project, "--force") as (run, wire):
         wire.drain(lambda row: {"code": "new"})
         finish(run)
-    assert project.read("tagged.jsonl") == '{"code":"new"}\n' * 6
+    assert project.read("tagged.jsonl") == '{"code": "new"}\n' * 6
 
 
 @pytest.mark.parametrize("product", ["tagged.jsonl", None])
