@@ -1,5 +1,6 @@
 """The bytes of a value that is no table and has no product."""
 
+import importlib
 import json
 import pickle
 from types import ModuleType
@@ -11,11 +12,9 @@ from weir._errors import WeirError
 def pickler() -> ModuleType:
     """cloudpickle also takes lambdas and a notebook's classes. A worker may not have it."""
     try:
-        import cloudpickle
+        return importlib.import_module("weir._pickler")
     except ImportError:
         return pickle
-    module: ModuleType = cloudpickle
-    return module
 
 
 def encode(value: object) -> tuple[str, bytes]:

@@ -111,8 +111,18 @@ def frame_of(series: Any) -> pd.DataFrame:
 def has_row_numbers(value: Any) -> bool:
     """Whether the index is unnamed integers other than 0, 1, 2..., as a filter or a sort leaves."""
     index = value.index
-    is_unnamed = index.names == [None] and index.dtype.kind in "iu"
+    is_unnamed = index.names == [None] and _may_be_row_numbers(index)
     return is_unnamed and not index.equals(pd.RangeIndex(len(index)))
+
+
+def _may_be_row_numbers(labels: Any) -> bool:
+    """Those of pandas are 64 bits wide and never negative, unlike most labels of clusters."""
+    return bool(labels.dtype == np.int64 and (labels.empty or labels.min() >= 0))
+
+
+def arrow_columns(frame: pd.DataFrame) -> pa.Schema:
+    types = ((_name(label), dtype) for label, dtype in frame.dtypes.items())
+    return pa.schema([(n, t.pyarrow_dtype) for n, t in types if isinstance(t, pd.ArrowDtype)])
 
 
 def _plain(array: Any) -> Any:
@@ -142,7 +152,9 @@ def _index_columns(frame: pd.DataFrame) -> list[tuple[Any, Any]]:
     for level, name in enumerate(index.names):
         values = index.get_level_values(level)
         if name is None:
-            if values.dtype.kind in "iu" or values.inferred_type == "empty":
+            # Among several levels, row numbers are the last, as groupby().apply() leaves them.
+            is_alone = index.names.count(None) == 1 and level == index.nlevels - 1
+            if (is_alone and _may_be_row_numbers(values)) or values.inferred_type == "empty":
                 continue
             name = "index" if index.nlevels == 1 else f"level_{level}"
         if name not in frame.columns:

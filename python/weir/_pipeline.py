@@ -74,20 +74,29 @@ class Pipeline:
         return pipeline
 
     def add_step(
-        self, function: Function | str | None = None, /, name: str | None = None, **keys: Any
+        self,
+        function: Function | str | None = None,
+        /,
+        name: str | None = None,
+        *,
+        replace: bool = False,
+        **keys: Any,
     ) -> Step:
         """Adds a function, or with a key such as `command=[...]` a step of any kind.
 
         `keys` are those of a step in pipeline.yaml: `product`, `inputs`, `params`, `partition_by`
-        and so on. A function's step has its name, unless `name` gives another.
+        and so on. A function's step has its name, unless `name` gives another. With `replace`, it
+        takes the place of any step of that name, and the connections into that one are dropped.
         """
         if function is not None:
             keys["python"] = function
         name = name or str(getattr(getattr(function, "func", function), "__name__", ""))
         if not name.isidentifier():
             raise WeirError(f"add_step: {name or 'the step'} needs name=..., such as name='clean'")
-        if name in self._steps:
-            raise WeirError(f"there is a step named {name} already; give this one name=...")
+        if name in self._steps and not replace:
+            raise WeirError(
+                f"there is a step named {name} already; give this one name=..., or replace=True"
+            )
         if "inputs" in keys:
             keys["inputs"] = self._named(keys["inputs"])
         self._steps[name] = {
@@ -97,6 +106,8 @@ class Pipeline:
             for key, value in keys.items()
             if value is not None
         }
+        self._sources.pop(name, None)
+        self._open = [each for each in self._open if each != name]
         return Step(self, name)
 
     def add_sql(self, name: str, query: str, **keys: Any) -> Step:
@@ -107,9 +118,9 @@ class Pipeline:
         """Adds a step that reads a file, a folder, a glob or a list of them."""
         return self.add_step(name=name, read=path, **options)
 
-    def add_input(self, name: str) -> Step:
+    def add_input(self, name: str, *, replace: bool = False) -> Step:
         """Adds a step whose value is passed to each run, or to each call of a service."""
-        step = self.add_sql(name, "SELECT NULL")  # The session replaces this logic.
+        step = self.add_sql(name, "SELECT NULL", replace=replace)  # The session sets its logic.
         self._open.append(name)
         return step
 

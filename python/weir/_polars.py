@@ -5,6 +5,8 @@ import pyarrow as pa
 
 from weir._tables import as_durations
 
+_SUM = pl.Decimal(38, 0)
+
 
 def from_arrow(table: pa.Table) -> pl.DataFrame:
     for place, field in enumerate(table.schema):
@@ -14,11 +16,15 @@ def from_arrow(table: pa.Table) -> pl.DataFrame:
         if pa.types.is_interval(field.type):
             column = as_durations(column)
         table = table.set_column(place, field.name, _view(column, _stand_in(column.type)))
-    return pl.DataFrame(table)
+    frame = pl.DataFrame(table)
+    # A sum of integers. As a decimal, its quotients would be rounded to whole numbers.
+    sums = {name: pl.Int128 for name, dtype in frame.schema.items() if dtype == _SUM}
+    return frame.cast(sums) if sums else frame  # type: ignore[arg-type]
 
 
 def to_arrow(frame: pl.DataFrame | pl.LazyFrame, like: pa.Schema | None) -> pa.Table:
-    table = (frame.collect() if isinstance(frame, pl.LazyFrame) else frame).to_arrow()
+    frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+    table = (frame.cast({pl.Int128: _SUM}) if pl.Int128 in frame.dtypes else frame).to_arrow()
     for field in like or ():
         stand_in = _stand_in(field.type)
         place = table.schema.get_field_index(field.name)

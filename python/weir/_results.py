@@ -1,10 +1,10 @@
 """What a pipeline gives: a run's result, and a service."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from weir import _session, _values
+from weir import _session, _tables, _values
 from weir._errors import WeirError
 from weir._hints import TableKind
 from weir._steps import Names, StepLike
@@ -23,6 +23,18 @@ class Plan(NamedTuple):
     names: Names
     unserializers: dict[str, Callable[..., Any]]  # By step. The session knows those that are text.
 
+    def encode(self, inputs: Iterable[tuple[str, Any]]) -> tuple[list[str], list[Any]]:
+        """Takes pairs of a port and the value that stands in for it."""
+        return _values.encode(self._fitted(port, value) for port, value in inputs)
+
+    def _fitted(self, port: str, value: Any) -> Any:
+        if port in self.request["open"] or not self.names.gives_table(port):
+            return value
+        try:
+            return _tables.to_arrow(_tables.as_rows(value))
+        except WeirError as error:
+            raise WeirError(f"input {port}: {error}") from None
+
     def decoder(self, port: str, steps: dict[str, Any]) -> _values.Decoder:
         step = port.partition(".")[0]
         unserializer = self.unserializers.get(step) or steps.get(step, {}).get("unserializer")
@@ -35,7 +47,7 @@ class Result:
     def __init__(self, plan: Plan, options: dict[str, Any], inputs: dict[str, Any]) -> None:
         self._plan = plan._replace(request={"folder": plan.request["folder"]})
         self._handle = _session.Handle(_session.current())
-        values, parts = _values.encode(inputs.values())
+        values, parts = plan.encode(inputs.items())
         request = {"op": "run", **plan.request, **options, "inputs": [*inputs], "values": values}
         answer, _ = self._handle.request(request, parts)
         self._steps: dict[str, Any] = answer["steps"]
@@ -114,7 +126,9 @@ class Service:
             with self._lock:
                 if self._handle.close.alive and not self._handle.session.is_alive():
                     self._start()
-        encodings, parts = _values.encode((*values, *(named[name] for name in rest)))
+        encodings, parts = self._plan.encode(
+            [*zip(self.inputs, values, strict=False), *((name, named[name]) for name in rest)]
+        )
         answer, parts = self._handle.request({"op": "call", "values": encodings}, parts)
         outputs = [
             decoder.decode(about, part, self._kind)

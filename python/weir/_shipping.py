@@ -12,7 +12,7 @@ from typing import Any
 
 import cloudpickle
 
-from weir import _hints
+from weir import _hints, _pickler
 from weir._digest import Digester, is_global
 from weir._errors import WeirError
 
@@ -20,6 +20,12 @@ _lock = threading.Lock()  # cloudpickle has one list of the modules that go by v
 os.register_at_fork(
     before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
 )
+
+
+class _Digester(Digester):
+    def _function(self, function: types.FunctionType) -> Iterator[Any]:
+        yield from super()._function(function)
+        yield from _pickler.queried_globals(function).items()
 
 
 def settings(step: str, functions: dict[str, Callable[..., Any]]) -> dict[str, Any]:
@@ -31,23 +37,23 @@ def settings(step: str, functions: dict[str, Callable[..., Any]]) -> dict[str, A
             keys[key] = f"{function.__module__}.{function.__qualname__}"
         elif key == "python":
             keys[key] = step
-            shipped["pickle"] = _with_hints(function)
+            shipped["_pickle"] = _with_hints(function)
         else:
-            shipped[f"{key}_pickle"] = function
+            shipped[f"_{key}_pickle"] = function
     if not shipped:
         return keys
-    digester = Digester(functools.cache(_is_importable))
+    digester = _Digester(functools.cache(_is_importable))
     try:
-        keys["digest"] = digester.digest(shipped).hex()
+        keys["_digest"] = digester.digest(shipped).hex()
         with _by_value(digester.unimportable):
             for key, function in shipped.items():
-                keys[key] = base64.b64encode(cloudpickle.dumps(function)).decode()
+                keys[key] = base64.b64encode(_pickler.dumps(function)).decode()
     except Exception as error:
         raise WeirError(
             f"step {step}: its function uses a value that cannot be sent to another process "
             f"({error}); make that value inside the function, or move both to a module"
         ) from error
-    keys["modules"] = sorted(
+    keys["_modules"] = sorted(
         name for name in digester.modules if name.partition(".")[0] not in sys.stdlib_module_names
     )
     return keys

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from weir import io
 from weir._errors import WeirError
 
 if TYPE_CHECKING:
@@ -71,6 +72,12 @@ class Names:
                 f"{' and '.join(found) or 'no step'}; give a step's name, or what add_step returned"
             )
         return found[0]
+
+    def gives_table(self, step: str) -> bool:
+        """Whether it is a query, or reads files that can only be a table."""
+        keys = self._steps.get(step, {})
+        paths = listed(keys["read"]) if "read" in keys else []
+        return "sql" in keys or any(io.holds_only_tables(str(path)) for path in paths)
 
 
 def inputs_of(keys: Keys) -> dict[str, Any]:

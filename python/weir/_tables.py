@@ -31,6 +31,23 @@ def is_table_like(value: object) -> bool:
     return is_table(value) or hasattr(value, "to_frame")
 
 
+def as_rows(value: Any) -> Any:
+    """A dict of plain values is one row. So is a Series of labelled ones, as in groupby.apply()."""
+    if hasattr(value, "iloc") and value.ndim == 1:
+        is_row = value.index.name is None and value.index.inferred_type == "string"
+        return [value.to_dict()] if is_row else value
+    if isinstance(value, dict) and not all(map(_is_column, value.values())):
+        return [value]
+    return value
+
+
+def _is_column(value: object) -> bool:
+    # A NumPy number has a shape too, which is empty.
+    return (
+        isinstance(value, list) or bool(getattr(value, "shape", ())) or hasattr(value, "null_count")
+    )
+
+
 def from_arrow(table: pa.Table | pa.RecordBatch, kind: TableKind) -> Any:
     import pyarrow as pa
 

@@ -163,7 +163,7 @@ def engine_writes(value: object, path: str, declared: Declared, has_format: bool
     """Whether the engine stores `value`, as a table. Otherwise write() does."""
     if not engine_writes_tables(path, declared, has_format):
         return False
-    return _tables.is_table_like(value) if _holds_only_tables(path) else _tables.is_table(value)
+    return _tables.is_table_like(value) if holds_only_tables(path) else _tables.is_table(value)
 
 
 def engine_reads(path: str, declared: Declared, has_format: bool, is_table: bool) -> bool:
@@ -173,7 +173,7 @@ def engine_reads(path: str, declared: Declared, has_format: bool, is_table: bool
     """
     if not engine_writes_tables(path, declared, has_format):
         return False
-    return is_table or _holds_only_tables(path)
+    return is_table or holds_only_tables(path)
 
 
 def write(value: object, path: str, declared: Declared, registration_required: bool) -> None:
@@ -186,7 +186,7 @@ def write(value: object, path: str, declared: Declared, registration_required: b
                 f"the serializer {name} wrote nothing to {product.name}; give it a function for "
                 "this extension, a default, a fallback or a body"
             )
-    elif _holds_only_tables(path):
+    elif holds_only_tables(path):
         if path.endswith("/") or not isinstance(value, str | bytes):
             raise WeirError(
                 f"{product.name} takes a table, not a {type(value).__name__}; name the product "
@@ -223,7 +223,7 @@ def read(path: str, declared: Declared, is_own: bool, registration_required: boo
     return format.read(product)
 
 
-def _holds_only_tables(path: str) -> bool:
+def holds_only_tables(path: str) -> bool:
     return path.endswith("/") or _formats.extension(path) in _formats.ONLY_TABLES
 
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from weir import _tables
 from weir._errors import WeirError
+from weir._pairing import Pairing
 
 P = TypeVar("P")
 
@@ -51,8 +52,9 @@ class Sink(Protocol):
 class InputPort:
     """One input. Its three ways to read share a cursor, so each row is read once."""
 
-    def __init__(self, name: str, source: Source) -> None:
+    def __init__(self, name: str, source: Source, pairing: Pairing | None = None) -> None:
         self.name = name
+        self._pairing = pairing
         self._source = source
         self._type: PortType | None = None
         self._chunks: Iterator[Any] | None = None
@@ -61,8 +63,12 @@ class InputPort:
     def read(self, port_type: PortType = PortType.pandas) -> Any:
         """All rows that are left. An input that is no table, such as a model, is returned as is."""
         chunks = self._open(port_type)
-        if chunks is None:
-            return self._source.value(None)
+        value = self._source.value(None) if chunks is None else self._joined(chunks)
+        if self._pairing is not None:
+            self._pairing.add(self.name, value, chunks is not None)
+        return value
+
+    def _joined(self, chunks: Iterator[Any]) -> Any:
         import pyarrow as pa
 
         rest = list(chunks)
@@ -136,9 +142,13 @@ class Module:
     """A step's ports and settings. For a type checker, a script can say `module: weir.Module`."""
 
     def __init__(
-        self, inputs: Mapping[str, Source], outputs: Mapping[str, Sink], config: Config
+        self,
+        inputs: Mapping[str, Source],
+        outputs: Mapping[str, Sink],
+        config: Config,
+        pairing: Pairing | None = None,
     ) -> None:
-        self._inputs = {name: InputPort(name, source) for name, source in inputs.items()}
+        self._inputs = {name: InputPort(name, source, pairing) for name, source in inputs.items()}
         self._outputs = {name: OutputPort(name, sink) for name, sink in outputs.items()}
         self._config = config
 

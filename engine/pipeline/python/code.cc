@@ -120,12 +120,13 @@ absl::StatusOr<std::shared_ptr<const PythonCode>> DescribeCode(const Step& step,
                                                                Workshop& workshop) {
   WEIR_ASSIGN_OR_RETURN(const std::string target, step.body.AsText());
   PythonCode code = {.interpreter = Interpreter(workshop.environment)};
-  code.is_module = target.ends_with(".py") && step.settings.Find("pickle") == nullptr;
+  code.is_module = target.ends_with(".py") && step.settings.Find("_pickle") == nullptr;
 
   Param definition = Param::Map({"target"}, {target});
   for (size_t i = 0; i < step.settings.keys().size(); ++i) {
     const std::string& key = step.settings.keys()[i];
-    if (!key.starts_with("partition")) definition.Set(key, step.settings.items()[i]);
+    if (key.starts_with("partition")) continue;
+    definition.Set(key.substr(key.starts_with('_') ? 1 : 0), step.settings.items()[i]);
   }
   std::vector<Param> roots = {workshop.pipeline.folder};
   if (code.is_module) {

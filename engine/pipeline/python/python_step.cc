@@ -136,7 +136,7 @@ std::unique_ptr<const Logic> MakePythonLogic(const Step& step, Workshop& worksho
   Settings settings(step, workshop.problems);
   settings.Get("serializer", &Param::AsText);
   settings.Get("unserializer", &Param::AsText);
-  settings.Get("modules", &Param::AsTexts);
+  settings.Get("_modules", &Param::AsTexts);
   if (!settings.ok()) return nullptr;
   const auto code = DescribeCode(step, workshop);
   if (!settings.Check("python", step.body, code.status())) return nullptr;
@@ -158,8 +158,8 @@ const StepKind& PythonKind() {
   // The last five settings carry code that has no file, as a notebook's.
   static const StepKind kind = {
       .name = "python",
-      .keys = {"partitioned", "partition_by", "serializer", "unserializer", "pickle",
-               "serializer_pickle", "unserializer_pickle", "digest", "modules"},
+      .keys = {"partitioned", "partition_by", "serializer", "unserializer", "_pickle",
+               "_serializer_pickle", "_unserializer_pickle", "_digest", "_modules"},
       .shared_keys = {"serializer", "unserializer"},
       .make = MakePythonLogic};
   return kind;

@@ -41,7 +41,7 @@ Param DescribeSteps(const Graph& graph) {
     step.Set("ports", Param::List(std::move(ports)));
     const Param& settings = node.step.settings;
     // Without a serializer beside it, it is only for the step's inputs.
-    const bool is_paired = settings.Find("serializer") || settings.Find("serializer_pickle");
+    const bool is_paired = settings.Find("serializer") || settings.Find("_serializer_pickle");
     if (const Param* name = settings.Find("unserializer"); name != nullptr && is_paired) {
       step.Set("unserializer", *name);
     }

@@ -18,10 +18,13 @@ constexpr std::string_view kCommonKeys[] = {"product", "inputs",      "outputs",
                                             "foreach", "schema",      "schema_mode", "checks",
                                             "when",    "side_effect", "serializers"};
 
-std::vector<std::string> KeysOf(const StepKind& kind) {
+// A key that starts with an underscore is for programs, so no message offers it.
+std::vector<std::string> KeysOf(const StepKind& kind, const Param& entry) {
   std::vector<std::string> keys = {std::string(kind.name)};
   for (const std::string_view key : kCommonKeys) keys.emplace_back(key);
-  for (const std::string_view key : kind.keys) keys.emplace_back(key);
+  for (const std::string_view key : kind.keys) {
+    if (!key.starts_with('_') || entry.Find(key) != nullptr) keys.emplace_back(key);
+  }
   for (const std::string_view key : kind.shared_keys) {
     if (!std::ranges::contains(keys, key)) keys.emplace_back(key);
   }
@@ -121,7 +124,7 @@ const StepKind* StepReader::FindKind(const Param& entry, const Place& place) con
     place.Add(entry.line, absl::StrCat("give it one of the keys ", absl::StrJoin(names, ", ")));
     return nullptr;
   }
-  if (!found[0]->takes_any_key) place.CheckKeys(entry, KeysOf(*found[0]));
+  if (!found[0]->takes_any_key) place.CheckKeys(entry, KeysOf(*found[0], entry));
   return found[0];
 }
 

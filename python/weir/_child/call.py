@@ -20,9 +20,7 @@ def answer(host: Host, request: dict[str, Any]) -> None:
         _check_interface(code, host, request["interface"])
         code.caller = function_step.Caller(code.function)
     inputs = Inputs(host.channel, code, request)
-    outputs = {
-        n: Output(n, host.channel, code, request, inputs.schemas) for n in request["outputs"]
-    }
+    outputs = {n: Output(n, host.channel, code, request, inputs) for n in request["outputs"]}
     run = {"store": _store, "load": _load}.get(request["mode"])
     run = run or (_run_script if code.is_script else _run_function)
     run(code, request, inputs, outputs)
@@ -65,6 +63,11 @@ def _load(code: Code, request: dict[str, Any], inputs: Inputs, outputs: dict[str
             output.append(value)
 
 
+def _checks_pairing(request: dict[str, Any]) -> bool:
+    """A part or a request may well have as many rows as a model that is a Series."""
+    return not request["split"] and request["run_id"] != _SERVING
+
+
 def _run_script(
     code: Code, request: dict[str, Any], inputs: Inputs, outputs: dict[str, Output]
 ) -> None:
@@ -72,7 +75,7 @@ def _run_script(
 
     sources = {name: inputs.open(name) for name in request["inputs"]}
     if request["mode"] != "keys":
-        return module_step.run(code.script(), sources, outputs, request)
+        return module_step.run(code.script(), sources, outputs, request, _checks_pairing(request))
     for chunks in keys.streams(inputs.stream(request["split"])):
         sources[request["split"]] = Streamed(chunks)
         module_step.run(code.script(), sources, outputs, request)
@@ -85,7 +88,8 @@ def _run_function(
     params, split = request["params"], request["split"]
     sources = {name: inputs.open(name) for name in request["inputs"]}
     if not split:
-        return function_step.deliver(caller.call(sources, params, {}), outputs, False)
+        result = caller.call(sources, params, {}, _checks_pairing(request))
+        return function_step.deliver(result, outputs, False)
     kind = caller.kind_of(split) or "pandas"
     source = sources.pop(split)
     by_key = request["mode"] == "keys"

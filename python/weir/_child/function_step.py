@@ -11,6 +11,7 @@ from weir._child.inputs import Held, Streamed
 from weir._child.outputs import Output, aligned
 from weir._errors import WeirError
 from weir._hints import TableKind
+from weir._pairing import Pairing
 
 _ONLY_PORT = "output"
 
@@ -35,9 +36,14 @@ class Caller:
         inputs: Mapping[str, Held | Streamed],
         params: Mapping[str, Any],
         given: Mapping[str, Any],
+        checks_pairing: bool = False,
     ) -> Any:
         """`given` are inputs that have their kind already."""
         values = {name: input.value(self.kind_of(name)) for name, input in inputs.items()}
+        if checks_pairing:
+            pairing = Pairing()
+            for name, value in values.items():
+                pairing.add(name, value, inputs[name].is_from_engine)
         values.update(given)
         arguments = {n: v for n, v in values.items() if self._rest or n in self._parameters}
         arguments.update(params)
@@ -66,24 +72,7 @@ def deliver(result: Any, outputs: Mapping[str, Output], is_partitioned: bool) ->
         if not is_partitioned:
             outputs[name].put(value)
         elif value is not None:
-            outputs[name].put(_as_rows(value))
-
-
-def _as_rows(value: Any) -> Any:
-    """A dict of plain values is one row. So is a Series of labelled ones, as in groupby.apply()."""
-    if hasattr(value, "iloc") and value.ndim == 1:
-        is_row = value.index.name is None and value.index.inferred_type == "string"
-        return [value.to_dict()] if is_row else value
-    if isinstance(value, dict) and not all(map(_is_column, value.values())):
-        return [value]
-    return value
-
-
-def _is_column(value: object) -> bool:
-    # A NumPy number has a shape too, which is empty.
-    return (
-        isinstance(value, list) or bool(getattr(value, "shape", ())) or hasattr(value, "null_count")
-    )
+            outputs[name].put(_tables.as_rows(value))
 
 
 def _by_port(result: Any, ports: list[str]) -> dict[str, Any]:

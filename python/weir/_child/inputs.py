@@ -32,6 +32,8 @@ def in_chunks(table: pa.Table) -> Iterator[pa.Table]:
 class Streamed:
     """A table that can be read once."""
 
+    is_from_engine = True
+
     def __init__(self, chunks: Iterator[pa.Table]) -> None:
         self._chunks = chunks
         self._values: dict[TableKind | None, Any] = {}
@@ -55,6 +57,7 @@ class Held:
     def __init__(self, token: str, value: Any, default: TableKind | None) -> None:
         self.token = token
         self.content = value
+        self.is_from_engine = default is not None
         self._default = default
         self._is_reused = False
         self._converted: dict[TableKind | None, Any] = {}
@@ -84,6 +87,7 @@ def _unshared(value: Any) -> Any:
 class Inputs:
     def __init__(self, channel: Channel, code: Code, request: dict[str, Any]) -> None:
         self.schemas: list[pa.Schema] = []  # Of the tables that have been read.
+        self.rows = 0  # Of those tables, in all.
         self._channel = channel
         self._code = code
         self._request = request
@@ -93,7 +97,7 @@ class Inputs:
         if input["form"] == "stream":
             return Streamed((table for table, _, _ in self.stream(name)))
         if input["form"] == "spool":
-            return Streamed(_spooled(input["path"]))
+            return Streamed(map(self._noted, _spooled(input["path"])))
         key = f"{name} {input.get('product')}"  # Two services may differ only in their models.
         held: Held | None = self._code.held.pop(key, None)
         if held is None or held.token != input["token"]:
@@ -102,9 +106,20 @@ class Inputs:
             held = Held(input["token"], self._load(name, input), default)
         if self._request["keeps_inputs"]:
             self._code.held[key] = held
-        if input["form"] == "table":
-            self.schemas.append(held.content.schema)
+        if kind_of(type(held.content)) == "pyarrow":
+            self._noted(held.content)
+        elif kind_of(type(held.content)) == "pandas":
+            from weir import _pandas
+
+            self.schemas.append(_pandas.arrow_columns(held.content))
+            self.rows += len(held.content)
         return held
+
+    def _noted(self, table: pa.Table) -> pa.Table:
+        self.rows += len(table)
+        if table.schema not in self.schemas:
+            self.schemas.append(table.schema)
+        return table
 
     def stream(self, name: str) -> Iterator[tuple[pa.Table, list[int], bool]]:
         """Each chunk, the rows in it at which a key starts, and whether it is the last."""
@@ -114,9 +129,7 @@ class Inputs:
         while not is_last:
             message = self._channel.ask("read", name)
             is_last = message.verb == "last"
-            table = pa.ipc.open_stream(message.payload).read_all()
-            if table.schema not in self.schemas:
-                self.schemas.append(table.schema)
+            table = self._noted(pa.ipc.open_stream(message.payload).read_all())
             yield table, list(memoryview(message.detail).cast("I")), is_last
 
     def _load(self, name: str, input: dict[str, Any]) -> Any:

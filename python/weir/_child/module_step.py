@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from types import CodeType, ModuleType
 from typing import Any
 
+from weir._pairing import Pairing
 from weir.ports import Config, Module, Sink, Source
 
 
@@ -14,10 +15,12 @@ def run(
     inputs: Mapping[str, Source],
     outputs: Mapping[str, Sink],
     request: dict[str, Any],
+    checks_pairing: bool = False,
 ) -> None:
     config = Config(copy.deepcopy(request["params"]), request["run_id"], request["user"])
     main = ModuleType("__main__")
-    vars(main).update(__file__=script.co_filename, module=Module(inputs, outputs, config))
+    module = Module(inputs, outputs, config, Pairing() if checks_pairing else None)
+    vars(main).update(__file__=script.co_filename, module=module)
     outer, arguments = sys.modules["__main__"], sys.argv
     sys.modules["__main__"], sys.argv = main, [script.co_filename]
     try:

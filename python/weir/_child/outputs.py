@@ -14,8 +14,9 @@ from weir import _objects, _tables, io
 from weir._child import pickles
 from weir._child.channel import Channel
 from weir._child.code import Code
-from weir._child.inputs import CHUNK_BYTES, in_chunks
+from weir._child.inputs import CHUNK_BYTES, Inputs, in_chunks
 from weir._errors import WeirError
+from weir._pairing import has_row_numbers
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,22 +29,13 @@ class _Pieces(list[Any]):
     write = list.append
 
 
-def _has_row_numbers(value: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(value, pandas.DataFrame | pandas.Series):
-        return False
-    from weir._pandas import has_row_numbers
-
-    return has_row_numbers(value)
-
-
 def aligned(values: dict[str, Any], outputs: Mapping[str, Output]) -> dict[str, Any]:
     """pandas pairs rows by their numbers, so results that share those lose them together."""
     lost = [value.index for name, value in values.items() if outputs[name].renumbers(value)]
     return values | {
         name: value.reset_index(drop=True)
         for name, value in values.items()
-        if lost and _has_row_numbers(value) and any(map(value.index.equals, lost))
+        if lost and has_row_numbers(value) and any(map(value.index.equals, lost))
     }
 
 
@@ -54,13 +46,14 @@ class Output:
         channel: Channel,
         code: Code,
         request: dict[str, Any],
-        schemas: list[pa.Schema],
+        inputs: Inputs,
     ) -> None:
-        """`schemas` grows as inputs are read."""
         self._name = name
         self._channel = channel
         self._code = code
-        self._schemas = schemas
+        self._inputs = inputs
+        self._step: str = request["step"]
+        self._has_warned = False
         self._registration_required: bool = request["registration_required"]
         port = request["outputs"][name]
         self._is_table: bool = port["is_table"]
@@ -78,22 +71,32 @@ class Output:
     def to_arrow(self, value: object) -> pa.Table:
         import pyarrow as pa
 
-        schemas = self._schemas
+        self._warn_of_lost_labels(value)
+        schemas = self._inputs.schemas
         like = schemas[0] if len(schemas) == 1 else pa.schema([f for s in schemas for f in s])
         return _tables.to_arrow(value, like)
 
-    def renumbers(self, value: Any) -> bool:
-        """Whether this is a frame or a column whose rows the next step gets numbered from 0."""
-        if not _has_row_numbers(value):
-            return False
-        if not _tables.is_table(value) and value.name is None:
-            return False
-        return not self._is_staged or self._engine_writes(value)
+    def _warn_of_lost_labels(self, value: Any) -> None:
+        """A number that no input's row has is more likely a year or an id than a row number."""
+        if self._has_warned or getattr(value, "ndim", 0) != 2 or not has_row_numbers(value):
+            return
+        if (least := value.index.min()) >= max(self._inputs.rows, len(value)):
+            self._has_warned = True
+            print(
+                f"weir: step {self._step}: the frame's index ({least}, ...) has no name, so it is "
+                "dropped like row numbers; keep it with rename_axis('name'), or drop it with "
+                "reset_index(drop=True)",
+                file=sys.stderr,
+            )
 
-    def put(self, value: Any) -> None:
+    def renumbers(self, value: object) -> bool:
+        """Whether it has row numbers, which the next step will not get."""
+        if not has_row_numbers(value):
+            return False
+        return self._engine_writes(value) if self._is_staged else self.takes_as_table(value)
+
+    def put(self, value: object) -> None:
         """The port's whole value. A generator yields the parts of a table."""
-        if not _tables.is_table(value) and self.renumbers(value):
-            value = value.reset_index(drop=True)
         if isinstance(value, GeneratorType):
             for part in value:
                 self.append(part)

@@ -47,7 +47,7 @@ CELL = textwrap.dedent("""
 def digest(cell, file="cell-1"):
     names = {"__name__": "__main__"}
     exec(compile(cell, file, "exec"), names)
-    return settings("step", {"python": names["step"]})["digest"]
+    return settings("step", {"python": names["step"]})["_digest"]
 
 
 @pytest.mark.parametrize(
