@@ -18,8 +18,8 @@
 #include "engine/rpc/crypto.h"
 #include "serde/status.h"
 
-// The chart has a suspended CronJob to copy. Its pod waits for /work/command, whose words end in
-// null bytes, and runs that in /work/files.
+// The chart has a suspended CronJob to copy. Its pod waits for /inbox/command, whose words end in
+// null bytes, and runs that in /inbox/files.
 namespace weir::cli {
 namespace {
 
@@ -31,8 +31,8 @@ constexpr int kLookTries = 10;
 
 // Read-only, because a product that was written there would be lost with the pod.
 constexpr char kUnpack[] =
-    "mkdir /work/files && tar -xf - -C /work/files && chmod -R a-w /work/files";
-constexpr char kStart[] = R"(printf '%s\0' "$@" >/work/words && mv /work/words /work/command)";
+    "mkdir /inbox/files && tar -xf - -C /inbox/files && chmod -R a-w /inbox/files";
+constexpr char kStart[] = R"(printf '%s\0' "$@" >/inbox/words && mv /inbox/words /inbox/command)";
 constexpr char kPodFields[] =
     R"(jsonpath={range .items[*]}{.metadata.name}{"\t"}{.status.phase}{"\t"})"
     R"({.status.reason} {.status.conditions[?(@.type=="PodScheduled")].message} )"

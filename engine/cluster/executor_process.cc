@@ -42,7 +42,7 @@ absl::StatusOr<pid_t> StartChild(const ExecutorCommand& command, int socket, int
     launch.variables.push_back(absl::StrCat("LD_LIBRARY_PATH=", command.library_folder,
                                             others.empty() ? "" : ":", others));
   }
-  const absl::StatusOr<pid_t> pid = Spawn(std::move(launch));
+  absl::StatusOr<pid_t> pid = Spawn(std::move(launch));
   if (pid.ok()) return pid;
   const bool is_refused = absl::IsPermissionDenied(pid.status());
   return absl::Status(

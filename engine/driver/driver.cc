@@ -36,8 +36,9 @@ class StageNumbers {
  public:
   StageId Take() {
     const absl::MutexLock lock(mu_);
-    while (++last_ == 0 || !taken_.insert(last_).second) {
-    }
+    do {
+      ++last_;
+    } while (last_ == 0 || !taken_.insert(last_).second);
     return last_;
   }
 

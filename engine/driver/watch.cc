@@ -169,7 +169,7 @@ absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(const Options& options,
   WEIR_RETURN_IF_ERROR(CheckReportFolder(options.report));
   WEIR_RETURN_IF_ERROR(Annotate(CheckIsReport(options.report), "--report"));
   auto watch = std::make_unique<DriverWatch>(options, argv);
-  const absl::Status served = options.ui.empty() ? absl::OkStatus() : watch->Serve();
+  absl::Status served = options.ui.empty() ? absl::OkStatus() : watch->Serve();
   if (served.ok()) return watch;
   watch->Conclude(served).IgnoreError();  // An earlier run's report must not pass for this one's.
   return served;

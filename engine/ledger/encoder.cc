@@ -103,7 +103,7 @@ class LineMaker {
 absl::Status CheckRows(const std::string& lines) {
   const Input input = {"the results", std::make_shared<arrow::io::BufferReader>(
                                           std::make_shared<arrow::Buffer>(lines))};
-  const absl::Status read =
+  absl::Status read =
       ReadTable(input, {.format = "jsonl"}, [](const auto&) { return absl::OkStatus(); });
   if (read.ok()) return read;
   return absl::InvalidArgumentError(absl::StrCat(

@@ -221,7 +221,7 @@ absl::Status JobOutput::CutBack(Entry entry) {
 absl::Status JobOutput::Remove(Entry entry) {
   if (HasEarlierRows()) return CutBack(entry);
   const Mark base = std::exchange(charter_.base, Mark());
-  const absl::Status forgotten = Commit("", [&](Book& book, Progress& progress) {
+  absl::Status forgotten = Commit("", [&](Book& book, Progress& progress) {
     Charter charter = charter_;
     charter.columns.clear();
     book.Save(charter);

@@ -123,7 +123,7 @@ absl::StatusOr<const Format*> ChooseFormat(std::string_view name, std::string_vi
     return absl::InvalidArgumentError(
         absl::StrCat("the metadata has no ", path_key, "; give a path inside the ledger's root"));
   }
-  const absl::StatusOr<const Format*> format =
+  absl::StatusOr<const Format*> format =
       name == "auto" ? FormatOfPath(file.path) : FindFormat(absl::StripSuffix(name, role));
   if (!format.ok()) {
     return absl::InvalidArgumentError(absl::StrCat(

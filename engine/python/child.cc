@@ -60,7 +60,7 @@ absl::StatusOr<pid_t> StartInterpreter(const std::string& interpreter,
   }
   // With a fixed hash, the order of a set is the same in a rerun.
   if (std::getenv("PYTHONHASHSEED") == nullptr) launch.variables = {"PYTHONHASHSEED=0"};
-  const absl::StatusOr<pid_t> pid = Spawn(std::move(launch));
+  absl::StatusOr<pid_t> pid = Spawn(std::move(launch));
   if (pid.ok()) return pid;
   return absl::FailedPreconditionError(
       absl::StrCat("cannot start the Python interpreter ", interpreter, ": ",

@@ -71,7 +71,7 @@ class CallOperator final : public Operator {
   // The step's own error is a result. As the job's error, it would pass for the sign of a wrong
   // guess at an input's types, and the step would run again.
   absl::Status CallOnce(BatchSink emit) {
-    const absl::Status status = MakeCall(emit);
+    absl::Status status = MakeCall(emit);
     if (!absl::IsOutOfRange(status)) return status;
     return writer_.Write({.verb = "error", .data = status.message()}, emit);
   }

@@ -85,7 +85,7 @@ void OutputStore::KeepDerived(std::string key, AttemptId source, std::shared_ptr
   const absl::MutexLock lock(mu_);
   if (!held_.contains(source) || derived_.contains(key)) return;
   if (derived_.size() == kMostDerived) ForgetOldestDerived();
-  derived_[std::move(key)] = {source, std::move(value), bytes, ++uses_};
+  derived_.emplace(std::move(key), Derived{source, std::move(value), bytes, ++uses_});
   held_bytes_ += bytes;
 }
 

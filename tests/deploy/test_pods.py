@@ -152,7 +152,7 @@ def test_submit_sends_a_job_or_a_pipeline_and_reports_its_end(node, shared, tool
     result = submit("pipeline.yaml", "--state", "/data/state")
     assert result.returncode == 0, result
     assert (shared / "doubled.csv").read_text() == "n\n2\n"
-    sent = node.pods_of("submit")[-1].volumes["work"] / "files"
+    sent = node.pods_of("submit")[-1].volumes["inbox"] / "files"
     assert sorted(file.name for file in sent.iterdir()) == ["extra.txt", "pipeline.yaml"]
 
 

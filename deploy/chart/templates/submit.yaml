@@ -1,6 +1,6 @@
 {{- $id := list . "submit" -}}
 {{- $pod := dict "root" . "component" "submit" "values" .Values.driver "uses" (list "cluster" "data") -}}
-# Never scheduled. `weir submit --kubernetes` makes Jobs from it, and fills their /work.
+# Never scheduled. `weir submit --kubernetes` makes Jobs from it, and fills their /inbox.
 apiVersion: batch/v1
 kind: CronJob
 metadata: {{- include "weir.metadata" $id | nindent 2 }}
@@ -15,7 +15,7 @@ spec:
     spec:
       ttlSecondsAfterFinished: 604800
       {{- include "weir.jobSpec" $pod | nindent 6 }}
-            - name: work
+            - name: inbox
               emptyDir: {sizeLimit: 2Gi}
           containers:
             - name: driver
@@ -23,12 +23,12 @@ spec:
                 - bash
                 - -ec
                 - |
-                  until [[ -e /work/command ]]; do
+                  until [[ -e /inbox/command ]]; do
                     if ((SECONDS > 1800)); then echo "weir submit sent no job in 30 minutes" >&2; exit 1; fi
                     sleep 0.2
                   done
-                  mapfile -d '' words </work/command
-                  cd /work/files
+                  mapfile -d '' words </inbox/command
+                  cd /inbox/files
                   exec "${words[@]}"
               {{- include "weir.container" $pod | nindent 14 }}
-                - {name: work, mountPath: /work}
+                - {name: inbox, mountPath: /inbox}

@@ -41,7 +41,7 @@ bool MayCut(const arrow::DataType& from, const arrow::DataType& to) {
 // As CAST, but a value that would lose a part is an error.
 absl::StatusOr<ExpressionRef> Convert(const ExpressionRef& value, const TypeRef& type,
                                       const std::string& column) {
-  WEIR_ASSIGN_OR_RETURN(const ExpressionRef converted, Cast(value, type));
+  WEIR_ASSIGN_OR_RETURN(ExpressionRef converted, Cast(value, type));
   if (converted == value || !MayCut(*value->type, *type)) return converted;
   TypeRef common = value->type;
   if (common->id() == arrow::Type::STRING) {

@@ -49,7 +49,7 @@ absl::StatusOr<Value> Keep(Context& context, const Graph::Node& source, const Va
     return AsRows(context, value);
   }
   WEIR_ASSIGN_OR_RETURN(const Table table, AsTable(context, value));
-  const Table cached = table.Cache();
+  Table cached = table.Cache();
   WEIR_RETURN_IF_ERROR(cached.Count().status());
   return cached;
 }
@@ -71,8 +71,10 @@ class RouteService final : public Service {
       if (!values.contains(port) || kept_.contains({port, keeping})) return absl::OkStatus();
       absl::StatusOr<Value> value =
           Keep(context_, graph_.nodes[port.step], values.at(port), keeping);
-      if (value.ok()) kept_.emplace(std::pair(port, keeping), *std::move(value));
-      return Annotate(value.status(), absl::StrCat("loading ", graph_.NameOf(port)));
+      if (!value.ok())
+        return Annotate(value.status(), absl::StrCat("loading ", graph_.NameOf(port)));
+      kept_.emplace(std::pair(port, keeping), *std::move(value));
+      return absl::OkStatus();
     };
     for (const int step : route_.steps) {
       const Graph::Node& node = graph_.nodes[step];

@@ -63,7 +63,7 @@ std::optional<std::string> FindProgram(const std::string& name, const std::strin
   const char* path = std::getenv("PATH");
   const char* places = name.contains('/') ? "" : path != nullptr ? path : "/usr/bin:/bin";
   for (const std::string_view place : absl::StrSplit(places, ':')) {
-    const std::string file = std::filesystem::path(folder) / place / name;
+    std::string file = std::filesystem::path(folder) / place / name;
     struct stat info = {};
     if (stat(file.c_str(), &info) == 0 && S_ISREG(info.st_mode) &&
         access(file.c_str(), X_OK) == 0) {

@@ -149,8 +149,9 @@ class ParamResolver {
       scope.Set(name, values_[found->second]);
     }
     std::optional<Param> value = expander_.Expand(values_[index], scope, context);
-    if (value) values_[index] = *std::move(value);
-    return value.has_value();
+    if (!value) return false;
+    values_[index] = *std::move(value);
+    return true;
   }
 
   const Param& declared_;

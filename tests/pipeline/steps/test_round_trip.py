@@ -10,8 +10,8 @@ AWKWARD = """
     SELECT *, '007' AS zip, 'NA' AS country, ' a,"b"' || chr(10) AS "odd, name",
       '2024-01-31' AS looks_like_a_day, CAST(id AS UBIGINT) + 18446744073709550000 AS big,
       CAST(x AS FLOAT) / 3 AS third, encode(s) AS bytes, TIME '01:02:03.5' AS clock,
-      TIMESTAMP '1969-12-31 23:59:59.999999' AS moment, TIMESTAMPTZ '2024-01-01 00:00:00+02' AS zoned,
-      NULL AS nothing
+      TIMESTAMP '1969-12-31 23:59:59.999999' AS moment,
+      TIMESTAMPTZ '2024-01-01 00:00:00+02' AS zoned, NULL AS nothing
     FROM 'rows.parquet'
 """
 PRODUCTS = [

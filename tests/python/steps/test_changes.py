@@ -98,7 +98,7 @@ def test_modules_behind_sys_path_or_a_library_count(project):
 
         HERE = Path(__file__).parent
         sys.path.insert(0, str(HERE / "src"))
-        sys.path.append("../shared")
+        sys.path.append("../common")
         import near
 
         def seen():
@@ -109,7 +109,7 @@ def test_modules_behind_sys_path_or_a_library_count(project):
     project.write(
         "hidden.py", "import pkgutil\nmodule.output().write(pkgutil.resolve_name('plugin').N)"
     )
-    modules = ("src/near.py", "../shared/far.py", "plugin.py")
+    modules = ("src/near.py", "../common/far.py", "plugin.py")
     for name in modules:
         project.write(name, "N = 1\n")
     project.pipeline(
