@@ -16,7 +16,9 @@ from pyspark.sql import SparkSession
 def main(
     name: str, column: str, key: str, condition: str, repeats: str, output: str, *inputs: str
 ) -> None:
-    spark = SparkSession.builder.config("spark.sql.shuffle.partitions", 8).getOrCreate()
+    builder = SparkSession.builder.config("spark.sql.shuffle.partitions", 8)
+    # About as large as Weir's chunks. With pandas 3, PySpark also fails on a key of two batches.
+    spark = builder.config("spark.sql.execution.arrow.maxRecordsPerBatch", 131072).getOrCreate()
     spark.sparkContext.addPyFile(str(Path(__file__).with_name("pandas_steps.py")))
     function = getattr(importlib.import_module("pandas_steps"), name)
     schema = f"user LONG, item INT, cents LONG, store STRING, {column} LONG"

@@ -80,6 +80,7 @@ std::shared_ptr<const HeldOutput> OutputStore::FindHeld(AttemptId output) {
   return entry->second.held;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the map takes `key` by forwarding.
 void OutputStore::KeepDerived(std::string key, AttemptId source, std::shared_ptr<void> value,
                               int64_t bytes) {
   const absl::MutexLock lock(mu_);
