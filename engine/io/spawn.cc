@@ -35,10 +35,8 @@ void InheritVariables(std::vector<std::string>& variables) {
 }
 
 absl::Status SystemError(int error) {
-  if (error == ENOEXEC) {
-    return absl::FailedPreconditionError("it is no program; a script needs a #! line");
-  }
-  return {absl::ErrnoToStatusCode(error), std::strerror(error)};
+  const char* cure = error == ENOEXEC ? " (a script needs a #! line)" : "";
+  return {absl::ErrnoToStatusCode(error), absl::StrCat(std::strerror(error), cure)};
 }
 
 void SetSignals(const Launch& launch, posix_spawnattr_t& attributes) {

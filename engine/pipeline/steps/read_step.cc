@@ -112,7 +112,6 @@ absl::Status CheckOption(const std::string& name, const std::string& format) {
     known.append_range(ReadOptionNames(*found));
   }
   if (name == "types" || name == "columns") return absl::OkStatus();
-  known.insert(known.end(), {"delimiter", "separator"});
   std::ranges::sort(known);
   known.erase(std::ranges::unique(known).begin(), known.end());
   return absl::InvalidArgumentError(Unknown("key", name, known));

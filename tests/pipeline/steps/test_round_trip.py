@@ -33,11 +33,12 @@ PRODUCTS = [
 def check_round_trip(project, query, product):
     project.pipeline(
         {
+            "serializers": {"fallback": "arrow"},
             "steps": {
                 "direct": {"sql": query, "product": "direct.arrow"},
                 "stored": {"sql": query, "product": product},
                 "reread": {"sql": "FROM stored", "product": "reread.arrow"},
-            }
+            },
         }
     )
     done = project.weir("run")
